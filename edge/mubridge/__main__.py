@@ -1,0 +1,3 @@
+from mubridge.cli import main
+
+main(prog_name="mubridge")

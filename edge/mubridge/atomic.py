@@ -1,0 +1,33 @@
+"""Files that appear whole or not at all."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from mubridge.errors import MubridgeError
+
+
+def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before any long work, a path that cannot be written or that holds an input."""
+    if not path.parent.is_dir():
+        raise MubridgeError(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
+    if path.exists() and not path.is_file():
+        raise MubridgeError(f"Cannot write {path}: it is not a plain file. Give a file name.")
+    if path.resolve() in {Path(source).resolve() for source in inputs}:
+        raise MubridgeError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
+
+
+@contextmanager
+def atomic_write(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
+    check_output(path)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open(mode, **options) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,166 @@
+"""The trained decoder as users keep it: one zip, no pickle. docs/formats.md specifies it."""
+
+import hashlib
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mubridge.atomic import atomic_write
+from mubridge.decoders import DECODERS
+from mubridge.errors import MubridgeError
+from mubridge.fixed_point import FixedPoint
+from mubridge.front_end import biquads
+from mubridge.policy import PolicySettings
+from mubridge.timing import HOP_SECONDS, HOPS_PER_SECOND, hops
+
+FORMAT = "mubridge-bundle"
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+FRONT_END_FILE = "front_end.json"
+MAX_UNPACKED_BYTES = 64 * 2**20
+MAX_CHANNELS = 512
+
+REST = "rest"
+# Class names go into CSV cells, C strings and terminals, and must stay plain text there.
+CLASS_NAME = re.compile(r"\w[\w -]{0,39}")
+
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, ArithmeticError, AttributeError,
+    LookupError, RuntimeError, TypeError, ValueError,
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    model: str
+    classes: tuple[str, ...]  #: rest first
+    channels: tuple[str, ...]
+    rate_hz: int
+    window_hops: int
+    band_hz: tuple[float, float]
+    biquads: FixedPoint  #: (sections, 5)
+    spatial: FixedPoint  #: (channels, components)
+    files: Mapping[str, bytes] = field(repr=False)  #: the model's own members of the zip
+    policy: PolicySettings = field(default_factory=PolicySettings)
+    training: Mapping[str, Any] = field(default_factory=dict)  #: file hashes and measured scores
+
+    def __post_init__(self) -> None:
+        if self.model not in DECODERS:
+            raise ValueError(f"its model {self.model!r} is unknown")
+        if self.classes[0] != REST or not 2 <= len(set(self.classes)) == len(self.classes):
+            raise ValueError("its classes must be rest, then one or more others")
+        if not all(CLASS_NAME.fullmatch(name) for name in self.classes):
+            raise ValueError("a class name is not plain text")
+        if not all(name.isprintable() for name in self.channels):
+            raise ValueError("a channel name is not plain text")
+        if self.rate_hz not in range(100, 1001, HOPS_PER_SECOND):
+            raise ValueError("its rate must be a multiple of 25 Hz from 100 to 1000")
+        if self.window_hops not in range(1, hops(10) + 1):
+            raise ValueError("its window must be at most 10 s")
+        if (
+            len(self.spatial.q31) != len(self.channels)
+            or max(self.spatial.q31.shape) > MAX_CHANNELS
+        ):
+            raise ValueError("its spatial matrix does not fit its channels")
+        sections = self.biquads.real
+        if sections.shape[1] != 5 or len(sections) > 32 or not biquads.is_stable(sections):
+            raise ValueError("its filter is not a stable biquad cascade")
+
+    @property
+    def components(self) -> int:
+        return self.spatial.q31.shape[1]
+
+    @property
+    def hop_samples(self) -> int:
+        return self.rate_hz // HOPS_PER_SECOND
+
+    @property
+    def window_samples(self) -> int:
+        return self.window_hops * self.hop_samples
+
+    def save(self, path: str | Path) -> None:
+        front_end = {"biquads": self.biquads.to_json(), "spatial": self.spatial.to_json()}
+        members = {FRONT_END_FILE: json.dumps(front_end).encode(), **self.files}
+        manifest = {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "model": self.model,
+            "classes": self.classes,
+            "channels": self.channels,
+            "rate_hz": self.rate_hz,
+            "hop_s": HOP_SECONDS,
+            "window_hops": self.window_hops,
+            "band_hz": self.band_hz,
+            "policy": asdict(self.policy),
+            "training": self.training,
+            "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in members.items()},
+        }
+        members = {MANIFEST_FILE: json.dumps(manifest, indent=1).encode(), **members}
+        with atomic_write(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+            for name, data in members.items():
+                # ZipInfo's fixed date makes the same training give the same bytes.
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Bundle":
+        """Open a bundle, and check that it is whole and that its decoder starts."""
+        if not Path(path).is_file():
+            raise MubridgeError(f"There is no bundle {path}. Make one with `mubridge train`.")
+        with Path(path).open("rb") as file:
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    bundle = cls._unpack(archive, path)
+                DECODERS[bundle.model](bundle)
+            except _DAMAGE as error:
+                cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+                raise MubridgeError(
+                    f"{path} is corrupt or is not a mubridge bundle: {cause}. "
+                    "Copy it again, or make a new one with `mubridge train`."
+                ) from error
+        return bundle
+
+    @classmethod
+    def _unpack(cls, archive: zipfile.ZipFile, path: str | Path) -> "Bundle":
+        sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+        if sum(sizes.values()) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
+
+        def read(name: str) -> bytes:
+            size = sizes[name]  # reading no further than this bounds a member that lies about it
+            with archive.open(name) as member:
+                return member.read(size + 1)
+
+        manifest = json.loads(read(MANIFEST_FILE))
+        if manifest["format"] != FORMAT:
+            raise ValueError("its manifest is of another format")
+        if manifest["version"] > FORMAT_VERSION:
+            raise MubridgeError(
+                f"{path} has bundle format version {manifest['version']}, and this mubridge reads "
+                f"up to version {FORMAT_VERSION}. Upgrade mubridge."
+            )
+        if manifest["hop_s"] != HOP_SECONDS:
+            raise ValueError("its hop is not 40 ms")
+        files = {name: read(name) for name in manifest["sha256"]}
+        for name, data in files.items():
+            if hashlib.sha256(data).hexdigest() != manifest["sha256"][name]:
+                raise ValueError(f"{name} does not match its checksum")
+        front_end = json.loads(files.pop(FRONT_END_FILE))
+        low_hz, high_hz = map(float, manifest["band_hz"])
+        return cls(
+            model=manifest["model"],
+            classes=tuple(manifest["classes"]),
+            channels=tuple(manifest["channels"]),
+            rate_hz=manifest["rate_hz"],
+            window_hops=manifest["window_hops"],
+            band_hz=(low_hz, high_hz),
+            biquads=FixedPoint.from_json(front_end["biquads"]),
+            spatial=FixedPoint.from_json(front_end["spatial"]),
+            files=files,
+            policy=PolicySettings(**manifest["policy"]),
+            training=dict(manifest["training"]),
+        )

@@ -1,0 +1,52 @@
+"""An int8 streaming network in LiteRT.
+
+Its first input is a hop of signal and its first output the logits. Each further output is state,
+to be fed to the input at the same position on the next hop.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mubridge.decoders.softmax import softmax
+
+if TYPE_CHECKING:
+    from mubridge.bundle import Bundle
+
+STREAMING_FILE = "streaming.tflite"
+
+
+class EegNetDecoder:
+    def __init__(self, bundle: "Bundle") -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        model = Interpreter(model_content=bundle.files[STREAMING_FILE], num_threads=1)
+        model.allocate_tensors()
+        signal, *states_in = model.get_input_details()
+        logits, *states_out = model.get_output_details()
+        shape = (bundle.hop_samples, bundle.components)
+        if tuple(signal["shape"][-2:]) != shape or logits["shape"][-1] != len(bundle.classes):
+            raise ValueError("the network does not fit its classes and channels")
+        for state in states_in:
+            model.set_tensor(state["index"], np.zeros(state["shape"], np.int8))
+        self._set, self._get, self._invoke = model.set_tensor, model.get_tensor, model.invoke
+        self._signal, self._logits = signal["index"], logits["index"]
+        self._states = [
+            (old["index"], new["index"]) for old, new in zip(states_in, states_out, strict=True)
+        ]
+        self._logit_scale = logits["quantization"][0]
+        self._input = np.zeros(signal["shape"], np.int8)
+        self._counts = self._input.reshape(shape)
+        self._rounded = np.zeros(shape)
+        self._lowest, self._highest = np.full(shape, -128.0), np.full(shape, 127.0)
+
+    def step(self, signal: np.ndarray) -> list[float]:
+        # The spatial matrix has already scaled the signal to int8 counts.
+        rounded = np.rint(signal, self._rounded)
+        np.minimum(rounded, self._highest, out=rounded)
+        self._counts[...] = np.maximum(rounded, self._lowest, out=rounded)
+        self._set(self._signal, self._input)
+        self._invoke()
+        for old, new in self._states:
+            self._set(old, self._get(new))
+        return softmax(self._get(self._logits).tolist()[0], self._logit_scale)

@@ -1,0 +1,104 @@
+"""Faults that show in the samples themselves.
+
+The common path works on short Python lists: at one call every 40 ms the caches are cold, and
+each further NumPy routine costs more than the arithmetic it saves.
+"""
+
+import math
+from operator import add, eq, gt
+
+import numpy as np
+
+from mubridge.guard.faults import Fault
+from mubridge.timing import HOPS_PER_SECOND, hop_sizes
+
+RAIL_SHARE = 0.98
+FLAT_HOPS = 3
+REPEAT_HOPS = 3
+REPEAT_MEMORY_SECONDS = 4
+DEAD_UV = 0.05  # below an amplifier's own noise
+DEAD_HOPS = 5
+SPIKE_UV = 250.0
+SETTLING_SPIKE_UV = 2000.0  # strong mains also rings for a moment after a restart
+MUSCLE_RATIO = 7.0
+MUSCLE_FLOOR_UV = 15.0
+MUSCLE_CEILING_UV = 100.0
+BASELINE_RISE = 1.05  # in power, each second: a long clench must not become the new normal
+
+
+class RawCheck:
+    """Rails, stuck channels and repeated stretches."""
+
+    def __init__(self, channels: int, source_hz: float, rail_uv: float) -> None:
+        self._rail_uv = RAIL_SHARE * rail_uv
+        self._newest = [math.nan] * channels
+        self._flat_hops: np.ndarray | int = 0
+        sample_bytes = np.dtype(np.float64).itemsize
+        self._repeat_bytes = REPEAT_HOPS * max(hop_sizes(source_hz)) * sample_bytes
+        self._memory_bytes = round(REPEAT_MEMORY_SECONDS * source_hz) * sample_bytes
+        self._history = bytearray()
+
+    def __call__(self, raw: np.ndarray) -> Fault | None:
+        previous, newest = self._newest, raw[-1].tolist()
+        self._newest = newest
+        history = self._history
+        history += raw[:, 0].tobytes()
+        del history[: -self._memory_bytes]
+
+        if max(map(abs, newest)) >= self._rail_uv:
+            return Fault.RAIL
+        if any(map(eq, newest, previous)):
+            self._flat_hops = (self._flat_hops + 1) * (raw == previous).all(axis=0)
+            if np.max(self._flat_hops) >= FLAT_HOPS:
+                return Fault.FLAT
+        else:
+            self._flat_hops = 0
+        if math.isnan(sum(newest)):
+            return Fault.INVALID
+        # A stream repeats all its channels together, so one of them is enough to tell.
+        if history.find(history[-self._repeat_bytes :], 0, -self._repeat_bytes) >= 0:
+            return Fault.REPEATED
+        return None
+
+
+class PowerCheck:
+    """Spikes, muscle bursts and dead channels, from the front end's mains-free bands.
+
+    Muscle is judged against each channel's own recent level, so nothing is fitted in training.
+    """
+
+    def __init__(self, bands: np.ndarray) -> None:
+        rows, channels = bands.shape
+        self._bands = bands
+        self._mean_of_each_band = np.kron(np.eye(2), np.full(rows // 2, 2 / rows)).dot
+        self._dead_hops = 0
+        self._baseline = [math.inf] * channels
+        self._limits = [MUSCLE_CEILING_UV**2] * channels
+        self._total, self._counted = [0.0] * channels, 0
+
+    def __call__(self, settling: bool) -> Fault | None:
+        band, muscle = self._mean_of_each_band(self._bands * self._bands).tolist()
+        if math.isnan(sum(band)):
+            return Fault.INVALID
+        if max(band) > (SETTLING_SPIKE_UV if settling else SPIKE_UV) ** 2:
+            return Fault.SPIKE
+        if settling:
+            return None
+        self._total = list(map(add, self._total, muscle))
+        self._counted += 1
+        if self._counted == HOPS_PER_SECOND:
+            self._follow_baseline()
+        if any(map(gt, muscle, self._limits)):
+            return Fault.MUSCLE
+        self._dead_hops = self._dead_hops + 1 if min(band) < DEAD_UV**2 else 0
+        return Fault.FLAT if self._dead_hops >= DEAD_HOPS else None
+
+    def _follow_baseline(self) -> None:
+        lowest = (MUSCLE_FLOOR_UV / MUSCLE_RATIO) ** 2
+        levels = [max(total / self._counted, lowest) for total in self._total]
+        self._baseline = [
+            min(old * BASELINE_RISE, level if math.isinf(old) else 0.8 * old + 0.2 * level)
+            for old, level in zip(self._baseline, levels, strict=True)
+        ]
+        self._limits = [min(MUSCLE_RATIO**2 * b, MUSCLE_CEILING_UV**2) for b in self._baseline]
+        self._total, self._counted = [0.0] * len(levels), 0

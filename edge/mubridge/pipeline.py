@@ -1,0 +1,48 @@
+"""Guard, front end, decoder and policy: the one path from samples to decisions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mubridge.bundle import Bundle
+from mubridge.decoders import DECODERS
+from mubridge.guard.faults import Fault
+from mubridge.intake import Intake
+from mubridge.policy import Policy
+from mubridge.sources import Chunk, Source, StreamInfo
+
+
+class Decision(NamedTuple):
+    time_s: float  #: the end of the newest sample used, counted in samples from the first
+    probabilities: list[float] | None  #: in the bundle's class order; None without a valid window
+    command: str | None  #: the class, on the hop where the policy fires
+    fault: Fault | None
+
+
+class Pipeline:
+    def __init__(self, bundle: Bundle, info: StreamInfo) -> None:
+        self._intake = Intake(
+            info, bundle.channels, bundle.biquads.real, bundle.spatial.real, bundle.rate_hz
+        )
+        self._decode = DECODERS[bundle.model](bundle).step
+        self._decide = Policy(bundle.policy).update
+        self._window_hops = bundle.window_hops
+        self._classes = bundle.classes
+
+    def push(self, chunk: Chunk) -> list[Decision]:
+        """A decision for each hop that this chunk completes."""
+        decisions = []
+        for time_s, signal, clean_hops, fault in self._intake.push(chunk):
+            probabilities = self._decode(signal) if clean_hops else None
+            if fault or clean_hops < self._window_hops:
+                probabilities = None
+            fired = self._decide(probabilities)
+            command = None if fired is None else self._classes[fired]
+            decisions.append(Decision(time_s, probabilities, command, fault))
+        return decisions
+
+
+def decode(bundle: Bundle, source: Source) -> Iterator[Decision]:
+    """Every decision from a source, as fast as it gives samples."""
+    pipeline = Pipeline(bundle, source.info)
+    for chunk in source.chunks():
+        yield from pipeline.push(chunk)

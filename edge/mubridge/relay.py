@@ -1,0 +1,53 @@
+"""Hands the loop's results to a slow consumer, so that the loop never waits for it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from mubridge.timing import hops
+
+_Item = TypeVar("_Item")
+CAPACITY = hops(600)
+EVERY_SECONDS = 0.12
+
+
+class Relay(Generic[_Item]):
+    """A context manager. A thread gives `consume` what has been put since its last call."""
+
+    def __init__(self, consume: Callable[[list[_Item]], None], capacity: int = CAPACITY) -> None:
+        self._consume, self._capacity = consume, capacity
+        self._items: deque[_Item] = deque()
+        self._closing = threading.Event()
+        self._failure: Exception | None = None
+        self._thread = threading.Thread(target=self._deliver, daemon=True)
+        self.dropped = 0
+
+    def put(self, item: _Item) -> None:
+        """Raises what the consumer raised: a full disk must not go unnoticed."""
+        if self._failure:
+            raise self._failure
+        if len(self._items) < self._capacity:
+            self._items.append(item)
+        else:
+            self.dropped += 1
+
+    def __enter__(self) -> "Relay[_Item]":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join()
+        if self._failure:
+            raise self._failure
+
+    def _deliver(self) -> None:
+        closing = False
+        try:
+            while not closing:
+                closing = self._closing.wait(EVERY_SECONDS)
+                if batch := [self._items.popleft() for _ in range(len(self._items))]:
+                    self._consume(batch)
+        except Exception as error:
+            self._failure = error

@@ -1,0 +1,222 @@
+"""A live board, read through BrainFlow."""
+
+import fcntl
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from importlib import resources
+
+import numpy as np
+from brainflow import board_shim
+from brainflow.board_shim import BoardIds, BoardShim, BrainFlowInputParams
+from brainflow.exit_codes import BrainFlowError, BrainFlowExitCodes
+
+from mubridge import electrodes
+from mubridge.errors import MubridgeError
+from mubridge.guard import wiring
+from mubridge.guard.packets import CounterRule
+from mubridge.sources import Chunk, StreamInfo
+from mubridge.timing import HOP_SECONDS, hop_sizes
+
+# BrainFlow passes this function a module where Python before 3.12 wants a package, and then
+# falls back on pkg_resources, which is slow to import and gone from current setuptools.
+vars(board_shim)["files"] = lambda _: resources.files("brainflow")
+
+STALE_SECONDS = 0.18
+GIVE_UP_SECONDS = 10
+BUFFER_SECONDS = 30
+# BrainFlow has no blocking read. Sleep through most of the hop, then poll quickly.
+_EARLY_SECONDS = 0.0015
+_POLL_SECONDS = 0.0004
+
+CYTON_RAIL_UV = 187_500.0
+GANGLION_RAIL_UV = 1.2e6 / (1.5 * 51)
+
+
+@dataclass(frozen=True)
+class _Traits:
+    counter: CounterRule | None = None
+    rail_uv: float = math.inf
+    needs_serial_port: bool = False
+    check_wiring: Callable[[np.ndarray], None] | None = None
+
+
+_GANGLION_COUNTER = CounterRule(100, every=2)
+_TRAITS = {
+    "cyton": _Traits(CounterRule(256), CYTON_RAIL_UV, True, wiring.refuse_unexpected_daisy),
+    "cyton-daisy": _Traits(CounterRule(256, 2), CYTON_RAIL_UV, True, wiring.refuse_missing_daisy),
+    "ganglion": _Traits(_GANGLION_COUNTER, GANGLION_RAIL_UV, True),
+    "ganglion-native": _Traits(_GANGLION_COUNTER, GANGLION_RAIL_UV),
+}
+_ALIASES = {"daisy": "cyton-daisy"}
+# These three need another board's settings to say what their rows hold.
+_NOT_BOARDS = (BoardIds.NO_BOARD, BoardIds.PLAYBACK_FILE_BOARD, BoardIds.STREAMING_BOARD)
+BOARDS = {
+    board.name.removesuffix("_BOARD").lower().replace("_", "-"): board
+    for board in BoardIds
+    if board not in _NOT_BOARDS
+}
+
+
+class Board:
+    """A context manager. `montage` names the electrode on each input, in order.
+
+    `port` is a serial port; for other boards it is `mac:ADDRESS` or `ip:ADDRESS:PORT`.
+    """
+
+    def __init__(self, name: str, port: str | None, montage: Sequence[str]) -> None:
+        name = name.strip().lower().replace("_", "-").replace("+", "-").removesuffix("-board")
+        name = _ALIASES.get(name, name)
+        if name not in BOARDS:
+            raise MubridgeError(f"There is no board {name}. The boards are {', '.join(BOARDS)}.")
+        self._name, self._id = name, BOARDS[name].value
+        self._traits = _TRAITS.get(name, _Traits())
+        self._parameters = _parameters(port)
+        if self._traits.needs_serial_port and not self._parameters.serial_port:
+            raise MubridgeError(f"The {name} board needs --port, such as --port /dev/ttyUSB0.")
+        try:
+            BoardShim.disable_board_logger()
+        except OSError as error:
+            raise MubridgeError(
+                f"BrainFlow's library does not load on this machine: {error}. On ARM, build "
+                "BrainFlow from source: https://brainflow.readthedocs.io/en/stable/BuildBrainFlow.html"
+            ) from error
+        layout = BoardShim.get_board_descr(self._id)
+        if "eeg_channels" not in layout:
+            raise MubridgeError(f"The {name} board has no EEG channels. Choose another --board.")
+        self._eeg_rows = np.array(layout["eeg_channels"])
+        self._counter_row = layout.get("package_num_channel", 0)
+        self.info = StreamInfo(
+            electrodes.apply_montage(montage, len(self._eeg_rows), f"the {name} board"),
+            float(layout["sampling_rate"]),
+            f"The {name} board's montage",
+            self._traits.rail_uv,
+            self._traits.counter,
+        )
+
+    def __enter__(self) -> "Board":
+        with ExitStack() as stack:
+            if port := self._parameters.serial_port:
+                # First: a second BoardShim on this port would, when collected, end our session.
+                _lock(port, stack)
+            self._shim = BoardShim(self._id, self._parameters)
+            try:
+                self._shim.prepare_session()
+            except BrainFlowError as error:
+                raise self._failure(error) from error
+            stack.callback(self._release)
+            self._close = stack.pop_all().close
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def _release(self) -> None:
+        with suppress(BrainFlowError):  # the port may be gone
+            self._shim.release_session()
+
+    def _failure(self, error: BrainFlowError) -> MubridgeError:
+        return MubridgeError(
+            f"The {self._name} board does not answer ({BrainFlowExitCodes(error.exit_code).name}). "
+            "Check that it is switched on, and check --board and --port."
+        )
+
+    def chunks(self) -> Iterator[Chunk]:
+        """Samples as each hop completes; while there are none, an empty stale chunk now and then."""
+        second: list[np.ndarray] = []
+        try:
+            self._shim.start_stream(round(BUFFER_SECONDS * self.info.rate_hz))
+            for rows, stale in self._rows():
+                samples = rows.take(self._eeg_rows, 0).T
+                yield Chunk(samples, rows[self._counter_row], stale)
+                # After the yield, so that the hop's command is already on its way.
+                if self._traits.check_wiring and len(samples):
+                    second.append(samples)
+                    if sum(map(len, second)) >= self.info.rate_hz:
+                        self._traits.check_wiring(np.concatenate(second))
+                        second.clear()
+        except BrainFlowError as error:
+            raise self._failure(error) from error
+
+    def _rows(self) -> Iterator[tuple[np.ndarray, bool]]:
+        sizes, hop = hop_sizes(self.info.rate_hz), 0
+        missing = sizes[0]
+        nothing = np.empty((BoardShim.get_num_rows(self._id), 0))
+        # BrainFlow's timestamps follow the wall clock, which can jump; these do not.
+        read_at = told_at = time.monotonic()
+        suspect_until = 0.0
+        while True:
+            ready = self._shim.get_board_data_count() >= missing
+            rows = self._shim.get_board_data() if ready else nothing
+            now = time.monotonic()
+            waited = now - read_at
+            if waited > STALE_SECONDS:
+                # Whatever was held up, here or on the way, arrives in a rush and is old too.
+                suspect_until = now + STALE_SECONDS
+            if ready:
+                missing -= rows.shape[1]
+                while missing <= 0:
+                    hop += 1
+                    missing += sizes[hop % len(sizes)]
+                read_at = told_at = now
+                yield rows, now < suspect_until
+                due = read_at + HOP_SECONDS * missing / sizes[hop % len(sizes)]
+                time.sleep(max(0.0, due - _EARLY_SECONDS - time.monotonic()))
+                continue
+            if now - told_at > STALE_SECONDS:
+                told_at = now
+                yield nothing, True
+                self._check_alive(waited)
+            time.sleep(_POLL_SECONDS if waited < 2 * HOP_SECONDS else 10 * _POLL_SECONDS)
+
+    def _check_alive(self, silent_seconds: float) -> None:
+        port = self._parameters.serial_port
+        if port and not os.path.exists(port):
+            raise MubridgeError(
+                f"The board's port {port} has disappeared. Plug the dongle in, then run again."
+            )
+        if silent_seconds > GIVE_UP_SECONDS:
+            raise MubridgeError(
+                f"The {self._name} board has sent no samples for {GIVE_UP_SECONDS} s. "
+                "Check its battery, its electrodes and its distance, then run again."
+            )
+
+
+def _parameters(port: str | None) -> BrainFlowInputParams:
+    parameters = BrainFlowInputParams()
+    kind, _, address = (port or "").partition(":")
+    if kind == "mac":
+        parameters.mac_address = address
+    elif kind == "ip":
+        parameters.ip_address, _, number = address.rpartition(":")
+        if not number.isdecimal():
+            raise MubridgeError(f"--port {port} has no port number. Give ip:ADDRESS:PORT.")
+        parameters.ip_port = int(number)
+    else:
+        parameters.serial_port = port or ""
+    return parameters
+
+
+def _lock(port: str, stack: ExitStack) -> None:
+    """Two readers of one port steal each other's bytes, and nothing else prevents it."""
+    try:
+        descriptor = os.open(port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+        stack.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        raise MubridgeError(
+            f"The board's port {port} is in use. Close the program that has it, and check that "
+            "--port and --link name different ports."
+        ) from error
+    except OSError as error:
+        raise MubridgeError(
+            f"Cannot open the board's port {port}: {error.strerror}. Check the dongle and the "
+            "name, and that you are in the port's group (usually dialout)."
+        ) from error
+    if not os.isatty(descriptor):
+        raise MubridgeError(
+            f"{port} is not a serial port. Give the dongle's, such as /dev/ttyUSB0."
+        )

@@ -1,0 +1,65 @@
+"""Timing of one call a hop, for `mubridge bench` and the benchmarks beside peers."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from mubridge.bundle import Bundle
+from mubridge.decoders import DECODERS
+from mubridge.front_end import FrontEnd
+from mubridge.hand import Hand
+from mubridge.pipeline import Pipeline
+from mubridge.sources import Chunk, StreamInfo
+from mubridge.timing import HOP_SECONDS, hop_sizes
+from mubridge_firmware import protocol
+
+Step = Callable[[np.ndarray], Any]
+
+
+def split_hops(samples: np.ndarray, rate_hz: float) -> Iterator[np.ndarray]:
+    start = 0
+    for size in cycle(hop_sizes(rate_hz)):
+        if start + size > len(samples):
+            return
+        yield samples[start : start + size]
+        start += size
+
+
+def decoder_step(bundle: Bundle, source_hz: float) -> Step:
+    """A hop of raw samples to probabilities."""
+    filter_hop = FrontEnd(bundle.biquads.real, bundle.spatial.real, bundle.rate_hz, source_hz).step
+    decode = DECODERS[bundle.model](bundle).step
+    return lambda raw: decode(filter_hop(raw))
+
+
+def whole_hop(bundle: Bundle, source_hz: float) -> Step:
+    """A hop of raw samples, through the guard, the step and the policy, to a tagged frame."""
+    pipeline = Pipeline(bundle, StreamInfo(bundle.channels, source_hz))
+    hand, channel = Hand(bundle.classes), protocol.Channel(is_controller=False)
+
+    def hop(raw: np.ndarray) -> bytes:
+        (decision,) = pipeline.push(Chunk(raw))
+        command = protocol.command_payload(protocol.DEVICE_HAND, hand.action(decision.command, 0))
+        return channel.encode(protocol.COMMAND, 0, command)
+
+    return hop
+
+
+def time_calls(step: Step, hops: Iterable[np.ndarray], paced: bool) -> list[float]:
+    """Each call's microseconds. Paced calls come one a hop, as in use, and find the caches cold."""
+    durations = []
+    for raw in hops:
+        if paced:
+            time.sleep(HOP_SECONDS)
+        start = time.perf_counter_ns()
+        step(raw)
+        durations.append((time.perf_counter_ns() - start) / 1000)
+    return durations
+
+
+def summarise(values: Sequence[float]) -> dict[str, float]:
+    p50, p99, worst = np.percentile(values, [50, 99, 100]).round(3).tolist()
+    return {"p50": p50, "p99": p99, "worst": worst, "count": len(values)}

@@ -1,0 +1,89 @@
+"""The live loop in a terminal: commands to stdout; events and a panel to stderr."""
+
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+from mubridge.guard.faults import Fault
+from mubridge.link import ADVICE, Status
+from mubridge.pipeline import Decision
+from mubridge_firmware import protocol
+
+Report = tuple[Decision | None, Status | None]
+
+_STATES = {protocol.HOLDING: "holding", protocol.OPENING: "opening", protocol.CLOSING: "closing"}
+_BAR_WIDTH = 30
+_REPEAT_ADVICE_SECONDS = 5
+
+
+def _bar(share: float) -> str:
+    return f"[{'#' * round(share * _BAR_WIDTH):<{_BAR_WIDTH}}]"
+
+
+class View:
+    """`cue` says what the user is meant to be doing at a time. It is only shown."""
+
+    def __init__(
+        self,
+        classes: Sequence[str],
+        actions: Mapping[str, str],
+        cue: Callable[[float], str] | None = None,
+    ) -> None:
+        self._classes, self._actions, self._cue = classes, actions, cue
+        self._has_panel = sys.stderr.isatty()
+        self._panel_lines = 0
+        self._time_s = 0.0
+        self._shown_cue = ""
+        self._advised_at: dict[Fault, float] = {}
+        self._hand = protocol.HOLDING, protocol.NO_NOTICE
+
+    def show(self, reports: list[Report]) -> None:
+        if self._panel_lines:
+            print(f"\x1b[{self._panel_lines}F\x1b[J", end="", file=sys.stderr, flush=True)
+        for decision, status in reports:
+            self._announce(decision, status)
+        if self._has_panel:
+            lines = self._panel(*reports[-1])
+            self._panel_lines = len(lines)
+            # Without wrapping, or a narrow terminal would scroll the panel out of reach.
+            print("\x1b[?7l" + "\n".join(lines), end="\x1b[?7h\n", file=sys.stderr, flush=True)
+
+    def _say(self, text: str, result: bool = False) -> None:
+        print(
+            f"{self._time_s:7.2f} s  {text}", file=sys.stdout if result else sys.stderr, flush=True
+        )
+
+    def _announce(self, decision: Decision | None, status: Status | None) -> None:
+        self._time_s = decision.time_s if decision else self._time_s
+        if self._cue and (cue := self._cue(self._time_s)) != self._shown_cue:
+            self._shown_cue = cue
+            self._say(f"cue      {cue}")
+        if fault := decision.fault if decision else Fault.STALE:
+            if self._time_s - self._advised_at.get(fault, -math.inf) > _REPEAT_ADVICE_SECONDS:
+                self._say(f"signal   {fault.value}")
+            self._advised_at[fault] = self._time_s
+        if decision and decision.command:
+            action = self._actions.get(decision.command, "no action")
+            self._say(f"command  {decision.command} -> {action}", result=True)
+        if status and (status.state, status.notice) != self._hand:
+            self._hand = status.state, status.notice
+            advice = f". {ADVICE[status.notice]}" if status.notice in ADVICE else ""
+            self._say(f"hand     {_describe(status)}{advice}")
+
+    def _panel(self, decision: Decision | None, status: Status | None) -> list[str]:
+        fault = decision.fault if decision else Fault.STALE
+        probabilities = decision.probabilities if decision else None
+        signal = fault.value if fault else "clean" if probabilities else "filling the window"
+        rows = [("cue", self._shown_cue)] if self._cue else []
+        rows.append(("signal", signal))
+        for index, name in enumerate(self._classes):
+            share = probabilities[index] if probabilities else 0
+            rows.append((name, _bar(share) + (f" {share:4.0%}" if probabilities else "")))
+        if status:
+            rows.append(("hand", f"{_bar(status.percent_closed / 100)} {_describe(status)}"))
+        width = max(len(label) for label, _ in rows)
+        return ["", *(f"  {label:<{width}}  {text}" for label, text in rows)]
+
+
+def _describe(status: Status) -> str:
+    return f"{_STATES.get(status.state, 'unknown')}, {status.percent_closed}% closed"
