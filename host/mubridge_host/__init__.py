@@ -1,0 +1,25 @@
+"""mubridge's host toolkit: recordings, training, replay and export."""
+
+from typing import TYPE_CHECKING
+
+from mubridge.lazy import lazy_attributes
+
+if TYPE_CHECKING:
+    from mubridge_host.exports import export as export
+    from mubridge_host.models.csp_lda import CspLda as CspLda
+    from mubridge_host.models.eegnet import EegNet as EegNet
+    from mubridge_host.recording import inspect as inspect
+    from mubridge_host.replaying import replay as replay
+    from mubridge_host.training import train as train
+
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "CspLda": "models.csp_lda",
+        "EegNet": "models.eegnet",
+        "export": "exports",
+        "inspect": "recording",
+        "replay": "replaying",
+        "train": "training",
+    },
+)

@@ -1,0 +1,1 @@
+"""One module for each host command. They import only click until they run."""

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from mubridge.commands import options
+
+
+@click.command()
+@options.bundle
+@click.option(
+    "-o",
+    "--output",
+    type=options.FILE,
+    metavar="FOLDER",
+    help="[default: the bundle's name, ending in -export]",
+)
+def export(bundle: Path, output: Path | None) -> None:
+    """Write a bundle as TFLite, ONNX and a C header."""
+    from mubridge.bundle import Bundle
+    from mubridge_host import exports
+
+    loaded = Bundle.load(bundle)
+    for path in exports.export(loaded, output or bundle.with_name(f"{bundle.stem}-export")):
+        click.echo(path)

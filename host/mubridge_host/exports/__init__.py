@@ -1,0 +1,61 @@
+"""A bundle's parts as files for other runtimes. docs/formats.md describes them."""
+
+import json
+import logging
+from importlib.util import find_spec
+from pathlib import Path
+
+from mubridge.atomic import atomic_write
+from mubridge.bundle import Bundle
+from mubridge.errors import MubridgeError
+from mubridge_host import band_pass
+from mubridge_host.exports.c_header import c_header
+from mubridge_host.exports.tflite_models import TFLITE_MODELS
+
+DESCRIPTION_VERSION = 1
+
+
+def _description(bundle: Bundle) -> bytes:
+    description = {
+        "version": DESCRIPTION_VERSION,
+        "model": bundle.model,
+        "classes": bundle.classes,
+        "channels": bundle.channels,
+        "rate_hz": bundle.rate_hz,
+        "window_samples": bundle.window_samples,
+        "sos": band_pass.to_scipy(bundle.biquads.real).tolist(),
+        "biquads": bundle.biquads.to_json(),
+        "counts_per_uv": band_pass.COUNTS_PER_UV,
+        "spatial": bundle.spatial.real.tolist(),
+    }
+    return json.dumps(description, indent=1).encode()
+
+
+def export(bundle: Bundle, folder: str | Path) -> list[Path]:
+    """Write the files into `folder`, and return their paths."""
+    folder = Path(folder)
+    if folder.exists() and not folder.is_dir():
+        raise MubridgeError(f"Cannot export to {folder}: it is a file. Give a folder.")
+    band_pass.check(bundle.biquads, bundle.rate_hz)
+    files = {
+        "front_end.json": _description(bundle),
+        "mubridge_model.h": c_header(bundle).encode(),
+        **TFLITE_MODELS[bundle.model](bundle),
+    }
+    if find_spec("onnx"):
+        from mubridge_host.exports.onnx_models import onnx_model
+
+        files["model.onnx"] = onnx_model(bundle)
+    else:
+        logging.getLogger("mubridge").warning("No ONNX file: that needs mubridge[deep].")
+    # Another model's file beside these would be taken for part of them.
+    stale = [name for name in ("streaming.tflite", "model.onnx") if name not in files]
+    if left_over := [name for name in stale if (folder / name).exists()]:
+        raise MubridgeError(
+            f"{folder} holds {', '.join(left_over)} from another export. Give an empty folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in files.items():
+        with atomic_write(folder / name) as file:
+            file.write(data)
+    return [folder / name for name in files]

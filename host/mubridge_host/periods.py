@@ -1,0 +1,68 @@
+"""From events to the periods in which the person was resting or imagining a movement."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from mubridge.bundle import CLASS_NAME, REST
+from mubridge.errors import MubridgeError
+from mubridge_host.events import find_labels
+from mubridge_host.recording import Recording
+
+DEFAULT_TRIAL_SECONDS = 4.0
+SHORTEST_TRIAL_SECONDS = 2.0  # an event shorter than this only marks a cue
+REACTION_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Period:
+    name: str  #: its class
+    onset_s: float
+    end_s: float
+
+
+def match_events(events: Mapping[Any, str], recordings: Sequence[Recording]) -> dict[str, str]:
+    """Each label in the recordings that the user gave a class, with that class in lower case."""
+    labels = {event.label for recording in recordings for event in recording.events}
+    owner = ", ".join(recording.name for recording in recordings)
+    classes: dict[str, str] = {}
+    for typed, typed_class in events.items():
+        name = typed_class.strip().lower()
+        if not CLASS_NAME.fullmatch(name):
+            raise MubridgeError(
+                f"{typed_class!r} cannot name a class. Use up to 40 letters, digits, spaces, _ "
+                "and -, starting with a letter or digit."
+            )
+        for label in find_labels(str(typed), labels, owner):
+            if classes.setdefault(label, name) != name:
+                raise MubridgeError(f"--events gives {label} two classes. Give it one.")
+    return classes
+
+
+def find_periods(
+    recording: Recording, classes: Mapping[str, str], trial_seconds: float | None = None
+) -> list[Period]:
+    """Periods in order. Without a rest event, the time between trials is rest."""
+    cues = [e for e in recording.events if e.label in classes and e.onset_s < recording.seconds]
+    periods = []
+    for cue, following in pairwise([*cues, None]):
+        assert cue is not None
+        name = classes[cue.label]
+        next_onset = following.onset_s if following else recording.seconds
+        if following and next_onset - cue.onset_s < 1 / recording.rate_hz:
+            if classes[following.label] == name:
+                continue
+            raise MubridgeError(
+                f"In {recording.name}, events {cue.label} and {following.label} both start at "
+                f"{cue.onset_s:.2f} s but have different classes. Leave one out of --events."
+            )
+        length = cue.duration_s if cue.duration_s >= SHORTEST_TRIAL_SECONDS else None
+        length = (length or trial_seconds) if name == REST else (trial_seconds or length)
+        end = cue.onset_s + (length or DEFAULT_TRIAL_SECONDS)
+        if next_onset - end < REACTION_SECONDS:
+            end = next_onset
+        periods.append(Period(name, cue.onset_s, end))
+        if following and end < next_onset and REST not in classes.values():
+            periods.append(Period(REST, end, next_onset))
+    return periods

@@ -1,0 +1,101 @@
+"""Scores of decisions against the cues. docs/decoding.md defines them."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mubridge.bundle import REST
+from mubridge.pipeline import Decision
+from mubridge.timing import HOP_SECONDS
+from mubridge_host.periods import REACTION_SECONDS, Period
+
+READ_AT_SECONDS = 2.5
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive decisions, and the periods that start among them."""
+
+    decisions: Sequence[Decision]
+    periods: Sequence[Period]
+
+
+def wilson_interval(correct: int, trials: int) -> tuple[float, float]:
+    centre = correct + _Z_95**2 / 2
+    spread = _Z_95 * math.sqrt(correct * (trials - correct) / trials + _Z_95**2 / 4)
+    low, high = ((centre + sign * spread) / (trials + _Z_95**2) for sign in (-1, 1))
+    return max(low, 0.0), min(high, 1.0)
+
+
+def score_trials(stretches: Sequence[Stretch], classes: Sequence[str]) -> dict[str, Any] | None:
+    """Which movement was it? With one movement, whether it was that or rest. None if no trials."""
+    rivals = list(range(len(classes) > 2, len(classes)))
+    counts: Counter[str] = Counter()
+    correct = unreadable = 0
+    for stretch in stretches:
+        times = [decision.time_s for decision in stretch.decisions]
+        for period in stretch.periods:
+            truth, read_at = classes.index(period.name), period.onset_s + READ_AT_SECONDS
+            cut_short = read_at > period.end_s + REACTION_SECONDS + 1e-6 and period.name == REST
+            if truth not in rivals or cut_short or not times or read_at > times[-1] + HOP_SECONDS:
+                continue
+            counts[period.name] += 1
+            found = stretch.decisions[bisect_right(times, read_at + 1e-6) - 1].probabilities
+            if found is None:
+                unreadable += 1
+            else:
+                correct += all(found[truth] > found[rival] for rival in rivals if rival != truth)
+    if not (trials := counts.total()):
+        return None
+    return {
+        "classes": [classes[index] for index in rivals],
+        "trials": trials,
+        "correct": correct,
+        "without_window": unreadable,
+        "accuracy": correct / trials,
+        "interval_95": list(wilson_interval(correct, trials)),
+        "chance": max(counts.values()) / trials,
+    }
+
+
+def score_commands(stretches: Sequence[Stretch]) -> dict[str, Any]:
+    """A cue with a command of its class is a hit. A command of any other class is unwanted."""
+    cues = hits = unwanted = hop_count = 0
+    for stretch in stretches:
+        trials = [period for period in stretch.periods if period.name != REST]
+        onsets = [trial.onset_s for trial in trials]
+        hit: set[int] = set()
+        for decision in stretch.decisions:
+            if decision.command:
+                meant_at = decision.time_s - REACTION_SECONDS
+                index = bisect_left(onsets, meant_at) - 1
+                cued = index >= 0 and meant_at <= trials[index].end_s
+                if cued and trials[index].name == decision.command:
+                    hit.add(index)
+                else:
+                    unwanted += 1
+        cues, hits = cues + len(trials), hits + len(hit)
+        hop_count += len(stretch.decisions)
+    minutes = max(hop_count, 1) * HOP_SECONDS / 60
+    return {
+        "cues": cues,
+        "hits": hits,
+        "unwanted": unwanted,
+        "unwanted_per_minute": unwanted / minutes,
+    }
+
+
+def describe_trials(score: dict[str, Any]) -> str:
+    low, high = score["interval_95"]
+    text = (
+        f"{score['correct']} of {score['trials']} trials ({' / '.join(score['classes'])}): "
+        f"{score['accuracy']:.0%}, 95% interval {low:.0%} to {high:.0%}, "
+        f"chance {score['chance']:.0%}"
+    )
+    if score["without_window"]:
+        text += f"; {score['without_window']} had no clean window and count as wrong"
+    return text

@@ -1,0 +1,146 @@
+"""From recordings to a scored bundle."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mne.io import BaseRaw
+from tqdm import tqdm
+
+from mubridge import electrodes
+from mubridge.bundle import REST, Bundle
+from mubridge.errors import MubridgeError
+from mubridge_host import band_pass, validation
+from mubridge_host.models import make_estimator
+from mubridge_host.periods import REACTION_SECONDS, find_periods, match_events
+from mubridge_host.recording import Recording, RecordingLike, default_channels
+from mubridge_host.scoring import score_trials
+from mubridge_host.validation import Run
+from mubridge_host.windows import RATE_HZ, WINDOW_HOPS, WINDOW_SECONDS, cut_windows
+
+BAND_HZ = (8.0, 30.0)
+FEWEST_TRIALS = 5
+
+
+def train(
+    recordings: RecordingLike | Sequence[RecordingLike],
+    events: Mapping[Any, str],
+    *,
+    model: str = "csp-lda",
+    channels: Sequence[str] | None = None,
+    montage: Sequence[str] | None = None,
+    unit: str | None = None,
+    trial_seconds: float | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    progress: bool = False,
+) -> Bundle:
+    """Fit a decoder, with its held-out score in `bundle.training["held_out"]`.
+
+    `events` maps event labels to class names. The other arguments are `mubridge train`'s options.
+    """
+    estimator = make_estimator(model, seed, device)
+    sources = [recordings] if isinstance(recordings, str | Path | BaseRaw) else recordings
+    opened = _open_distinct(sources, montage, unit)
+    labels = match_events(events, opened)
+    classes = tuple(dict.fromkeys([REST, *labels.values()]))
+    if len(classes) < 2:
+        raise MubridgeError(
+            "There is only one class, rest, and a decoder needs a movement to tell from it. "
+            "Use a recording with imagery trials, and name their events in --events."
+        )
+    names = tuple(map(electrodes.clean_name, channels or default_channels(opened[0])))
+    biquads = band_pass.design(BAND_HZ, RATE_HZ)
+    runs = []
+    for recording in opened:
+        periods = find_periods(recording, labels, trial_seconds)
+        if not periods:
+            raise MubridgeError(
+                f"{recording.name} has none of the events {', '.join(labels)}. Leave it out."
+            )
+        runs.append(Run(recording, periods, cut_windows(recording, names, biquads, periods)))
+    _check_enough(runs, classes)
+    folds = validation.plan_folds(runs)
+
+    with tqdm(
+        total=len(folds) + 1,
+        desc=f"Training {model}",
+        bar_format="{desc}: {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left",
+        disable=not progress,
+        mininterval=0.5,
+    ) as bar:
+
+        def fit(signals: np.ndarray, window_labels: np.ndarray) -> Bundle:
+            if missing := set(classes) - set(window_labels):
+                raise MubridgeError(
+                    f"The clean {', '.join(sorted(missing))} signal is all in one stretch, so none "
+                    "can be held out. Record more, with the classes mixed through the run."
+                )
+            targets = np.array([classes.index(name) for name in window_labels])
+            estimator.fit(signals, targets, progress=bar.update)
+            spatial, files = estimator.deploy()
+            return Bundle(
+                model, classes, names, RATE_HZ, WINDOW_HOPS, BAND_HZ, biquads, spatial, files
+            )
+
+        held_out = list(validation.replay_held_out(runs, folds, fit))
+        bundle = fit(*validation.training_windows(runs, []))
+        bar.update(bar.total - bar.n)
+    return replace(
+        bundle,
+        policy=validation.choose_policy(held_out, classes),
+        training={
+            "recordings": [{"sha256": r.sha256, "seconds": r.seconds} for r in opened],
+            "events": labels,
+            "seed": seed,
+            "folds": len(folds),
+            "held_out": score_trials(held_out, classes),
+        },
+    )
+
+
+def _open_distinct(
+    sources: Sequence[RecordingLike], montage: Sequence[str] | None, unit: str | None
+) -> list[Recording]:
+    by_hash: dict[str, Recording] = {}
+    for source in sources:
+        recording = Recording(source, montage, unit)
+        if (first := by_hash.setdefault(recording.sha256, recording)) is not recording:
+            raise MubridgeError(
+                f"{first.name} and {recording.name} are the same recording, which would make the "
+                "held-out score too high. Give it once."
+            )
+    if not by_hash:
+        raise MubridgeError("There is nothing to train on. Give at least one recording.")
+    return list(by_hash.values())
+
+
+def _check_enough(runs: Sequence[Run], classes: Sequence[str]) -> None:
+    given = Counter(period.name for run in runs for period in run.periods)
+    usable = Counter(run.periods[i].name for run in runs for i in set(run.windows.period.tolist()))
+    for name in classes[1:]:
+        if given[name] < FEWEST_TRIALS:
+            raise MubridgeError(
+                f"Class {name} has {given[name]} trial(s), and training needs {FEWEST_TRIALS} of "
+                "each class. Record more."
+            )
+        if usable[name] < FEWEST_TRIALS:
+            faults = Counter(fault for run in runs for fault in run.windows.faults.elements())
+            cause = (
+                f"The commonest fault: {faults.most_common(1)[0][0].value}"
+                if faults
+                else "Check the events, the bad annotations and --trial-seconds."
+            )
+            raise MubridgeError(
+                f"Only {usable[name]} of the {given[name]} {name} trials hold {WINDOW_SECONDS:g} s "
+                f"of clean EEG, and training needs {FEWEST_TRIALS}. {cause}"
+            )
+    if not usable[REST]:
+        raise MubridgeError(
+            f"There is no clean rest of {WINDOW_SECONDS + REACTION_SECONDS:g} s or more, and a "
+            "decoder that has no rest class would fire all the time. Name a rest event in "
+            "--events, shorten --trial-seconds, or record longer pauses."
+        )

@@ -1,0 +1,134 @@
+"""Cross-validation by replay: each fold's bundle decodes stretches that it never saw."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from mubridge.bundle import REST, Bundle
+from mubridge.intake import SETTLE_HOPS
+from mubridge.pipeline import Decision, decode
+from mubridge.policy import Policy, PolicySettings
+from mubridge.timing import HOP_SECONDS
+from mubridge_host.periods import REACTION_SECONDS, Period
+from mubridge_host.recording import Recording
+from mubridge_host.scoring import Stretch, score_commands
+from mubridge_host.windows import WINDOW_HOPS, WINDOW_SECONDS, Windows
+
+FOLDS = 5
+UNWANTED_PER_MINUTE = 1.0
+THRESHOLDS = (0.8, 0.83, 0.86, 0.88, 0.9, 0.92, 0.94, 0.96, 0.98, 0.99, 0.997, 0.999)
+_LEAD_IN_SECONDS = (SETTLE_HOPS + WINDOW_HOPS) * HOP_SECONDS
+
+
+@dataclass(frozen=True)
+class Run:
+    recording: Recording
+    periods: Sequence[Period]
+    windows: Windows
+
+    def labels(self) -> np.ndarray:
+        return np.array([period.name for period in self.periods], str)[self.windows.period]
+
+
+@dataclass(frozen=True)
+class Span:
+    """The decisions after `start_s` and up to `end_s` in one run, held out together."""
+
+    run: int
+    start_s: float
+    end_s: float
+
+
+def plan_folds(runs: Sequence[Run]) -> list[list[Span]]:
+    """Split each class's trials, in time order, into folds. A trial takes the rest after it along.
+
+    A run with no trials is pure rest, and is split evenly.
+    """
+    trials = [[period for period in run.periods if period.name != REST] for run in runs]
+    names = np.array([trial.name for in_run in trials for trial in in_run])
+    fold_of = np.zeros(len(names), int)
+    for name in set(names):
+        count = np.count_nonzero(names == name)
+        fold_of[names == name] = np.arange(count) * FOLDS // count
+    next_fold = iter(fold_of.tolist()).__next__
+
+    folds: list[list[Span]] = [[] for _ in range(FOLDS)]
+    for index, (run, in_run) in enumerate(zip(runs, trials, strict=True)):
+        seconds = run.recording.seconds
+        starts = [(next_fold(), trial.onset_s + REACTION_SECONDS) for trial in in_run]
+        starts = starts or [(fold, seconds * fold / FOLDS) for fold in range(FOLDS)]
+        changes = [next(same) for _, same in groupby(starts, itemgetter(0))]
+        edges = [0.0, *(start for _, start in changes[1:]), seconds]
+        for position, (fold, _) in enumerate(changes):
+            folds[fold].append(Span(index, edges[position], edges[position + 1]))
+    return [spans for spans in folds if spans]
+
+
+def training_windows(
+    runs: Sequence[Run], held_out: Sequence[Span]
+) -> tuple[np.ndarray, np.ndarray]:
+    """(signals, labels) of the windows that share no sample with a held-out decision's window."""
+    signals, labels = [], []
+    for index, run in enumerate(runs):
+        end_s = run.windows.end_s
+        keep = np.ones(len(end_s), bool)
+        for span in held_out:
+            if span.run == index:
+                keep &= (end_s <= span.start_s - WINDOW_SECONDS) | (
+                    end_s - WINDOW_SECONDS >= span.end_s
+                )
+        signals.append(run.windows.signals[keep])
+        labels.append(run.labels()[keep])
+    return np.concatenate(signals), np.concatenate(labels)
+
+
+def replay_held_out(
+    runs: Sequence[Run],
+    folds: Sequence[Sequence[Span]],
+    fit: Callable[[np.ndarray, np.ndarray], Bundle],
+) -> Iterator[Stretch]:
+    for spans in folds:
+        bundle = fit(*training_windows(runs, spans))
+        for span in spans:
+            run = runs[span.run]
+            source = run.recording.source(
+                bundle.channels, span.start_s - _LEAD_IN_SECONDS, span.end_s
+            )
+            offset_s = source.start / source.info.rate_hz
+            decisions = [d._replace(time_s=d.time_s + offset_s) for d in decode(bundle, source)]
+            yield Stretch(
+                [decision for decision in decisions if decision.time_s > span.start_s],
+                [
+                    p
+                    for p in run.periods
+                    if span.start_s <= p.onset_s + REACTION_SECONDS < span.end_s
+                ],
+            )
+
+
+def choose_policy(held_out: Sequence[Stretch], classes: Sequence[str]) -> PolicySettings:
+    """The threshold with the most held-out hits inside the budget of unwanted commands."""
+    merits: dict[float, tuple[int, int]] = {}
+    for threshold in reversed(THRESHOLDS):
+        settings = PolicySettings(threshold)
+        score = score_commands([_refire(stretch, settings, classes) for stretch in held_out])
+        if score["unwanted_per_minute"] > UNWANTED_PER_MINUTE:
+            break
+        merits[threshold] = score["hits"], -score["unwanted"]
+    if not merits:
+        return PolicySettings(THRESHOLDS[-1])
+    best = [threshold for threshold, merit in merits.items() if merit == max(merits.values())]
+    # Among equals take the middle, which leaves a margin on both sides; with no hits, the highest.
+    return PolicySettings(best[len(best) // 2 if merits[best[0]][0] else 0])
+
+
+def _refire(stretch: Stretch, settings: PolicySettings, classes: Sequence[str]) -> Stretch:
+    update = Policy(settings).update
+    decisions = []
+    for time_s, probabilities, _, fault in stretch.decisions:
+        fired = update(probabilities)
+        decisions.append(Decision(time_s, probabilities, classes[fired] if fired else None, fault))
+    return replace(stretch, decisions=decisions)

@@ -1,0 +1,67 @@
+"""Labelled training windows, cut from what the live guard and front end produce."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mubridge.bundle import REST
+from mubridge.fixed_point import FixedPoint
+from mubridge.guard.faults import Fault
+from mubridge.intake import Intake
+from mubridge.timing import hops
+from mubridge_host.periods import REACTION_SECONDS, Period
+from mubridge_host.recording import Recording
+
+RATE_HZ = 125
+WINDOW_SECONDS = 2.0
+WINDOW_HOPS = hops(WINDOW_SECONDS)
+_STRIDE_HOPS = hops(0.2)
+_MOST_A_PERIOD = 50
+_OVERRUN_SECONDS = 0.3  # people stop a little after they are told to
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    signals: np.ndarray  #: (windows, channels, samples): band-passed microvolts
+    end_s: np.ndarray
+    period: np.ndarray  #: each window's index in the recording's periods
+    faults: Counter[Fault]  #: the hops that the guard rejected
+
+
+def cut_windows(
+    recording: Recording, channels: Sequence[str], band_pass: FixedPoint, periods: Sequence[Period]
+) -> Windows:
+    source = recording.source(channels)
+    intake = Intake(source.info, channels, band_pass.real, np.eye(len(channels)), RATE_HZ)
+    times, signals, valid = [], [], []
+    faults: Counter[Fault] = Counter()
+    for chunk in source.chunks():
+        for time_s, signal, clean_hops, fault in intake.push(chunk):
+            times.append(time_s)
+            signals.append(signal.astype(np.float32))
+            valid.append(clean_hops >= WINDOW_HOPS)
+            if fault:
+                faults[fault] += 1
+    end_s, usable = np.array(times), np.array(valid, bool)
+    for event in recording.events:
+        if event.is_bad:
+            clear_at = event.onset_s + event.duration_s + WINDOW_SECONDS
+            usable[slice(*np.searchsorted(end_s, [event.onset_s, clear_at]))] = False
+
+    ends: list[int] = []
+    owners: list[int] = []
+    for index, period in enumerate(periods):
+        # Rest must not hold the tail of the movement before it.
+        first_s = period.onset_s + WINDOW_SECONDS + (period.name == REST) * REACTION_SECONDS
+        first, last = np.searchsorted(end_s, [first_s, period.end_s + _OVERRUN_SECONDS])
+        candidates = first + np.flatnonzero(usable[first:last])
+        chosen = candidates[:: max(_STRIDE_HOPS, len(candidates) // _MOST_A_PERIOD)].tolist()
+        ends += chosen
+        owners += [index] * len(chosen)
+    shape = (len(ends), len(channels), round(WINDOW_SECONDS * RATE_HZ))
+    windows = np.empty(shape, np.float32)
+    for window, end in zip(windows, ends, strict=True):
+        window[...] = np.concatenate(signals[end + 1 - WINDOW_HOPS : end + 1]).T
+    return Windows(windows, end_s[ends], np.array(owners, int), faults)
