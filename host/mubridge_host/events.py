@@ -72,7 +72,7 @@ def find_labels(typed: str, labels: Collection[str], owner: str) -> list[str]:
     if not found:
         shown = sorted(labels)[:_LABELS_SHOWN] + ["..."] * (len(labels) > _LABELS_SHOWN)
         raise MubridgeError(
-            f"There is no event {typed} in {owner}, whose events are: {', '.join(shown) or 'none'}. "
+            f"There is no event {typed} in {owner}. Found: {', '.join(shown) or 'no events'}. "
             "Correct --events, or use a recording that has trials of every class."
         )
     return found

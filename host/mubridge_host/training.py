@@ -1,5 +1,6 @@
 """From recordings to a scored bundle."""
 
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -70,7 +71,7 @@ def train(
         desc=f"Training {model}",
         bar_format="{desc}: {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left",
         disable=not progress,
-        mininterval=0.5,
+        mininterval=0.2 if sys.stderr.isatty() else 10,
     ) as bar:
 
         def fit(signals: np.ndarray, window_labels: np.ndarray) -> Bundle:

@@ -34,7 +34,7 @@ def parse_pairs(
         return None
     pairs: dict[str, str] = {}
     for item in filter(None, _items(text)):
-        key, _, value = (part.strip() for part in item.rpartition("="))
+        key, _equals, value = (part.strip() for part in item.rpartition("="))
         if not key or not value or "=" in key:
             raise click.BadParameter(f"{item!r} is not one pair. Write {option.metavar}.")
         if pairs.setdefault(key, value) != value:

@@ -4,6 +4,9 @@ Its first input is a hop of signal and its first output the logits. Each further
 to be fed to the input at the same position on the next hop.
 """
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,12 +19,26 @@ if TYPE_CHECKING:
 STREAMING_FILE = "streaming.tflite"
 
 
+@contextmanager
+def _without_banner() -> Iterator[None]:
+    """LiteRT announces its delegate on stderr, from C++, and has no switch for it."""
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
 class EegNetDecoder:
     def __init__(self, bundle: "Bundle") -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         model = Interpreter(model_content=bundle.files[STREAMING_FILE], num_threads=1)
-        model.allocate_tensors()
+        with _without_banner():
+            model.allocate_tensors()
         signal, *states_in = model.get_input_details()
         logits, *states_out = model.get_output_details()
         shape = (bundle.hop_samples, bundle.components)

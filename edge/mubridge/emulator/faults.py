@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 class Injection(NamedTuple):
     packets: int  #: how many packets it lasts; the board sends 250 a second
-    #: From a packet, its index in the fault and the packets sent before the fault, to the bytes sent.
+    #: From a packet, its index in the fault and the packets before the fault, to the bytes sent.
     damage: Callable[[bytes, int, list[bytes]], bytes]
 
 

@@ -23,7 +23,7 @@ from mubridge.timing import HOP_SECONDS, hop_sizes
 
 # BrainFlow passes this function a module where Python before 3.12 wants a package, and then
 # falls back on pkg_resources, which is slow to import and gone from current setuptools.
-vars(board_shim)["files"] = lambda _: resources.files("brainflow")
+board_shim.files = lambda _: resources.files("brainflow")  # pyright: ignore[reportPrivateImportUsage]
 
 STALE_SECONDS = 0.18
 GIVE_UP_SECONDS = 10
@@ -125,7 +125,7 @@ class Board:
         )
 
     def chunks(self) -> Iterator[Chunk]:
-        """Samples as each hop completes; while there are none, an empty stale chunk now and then."""
+        """Samples as each hop completes. In a silence, an empty stale chunk now and then."""
         second: list[np.ndarray] = []
         try:
             self._shim.start_stream(round(BUFFER_SECONDS * self.info.rate_hz))

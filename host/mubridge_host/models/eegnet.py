@@ -34,7 +34,7 @@ def training_step(
 
 
 class EegNet(WindowClassifier):
-    """`steps` of None means 20 passes over the data; `device` of None means CUDA if there is one."""
+    """By default it makes about 20 passes over the data, on CUDA if there is such a device."""
 
     def __init__(
         self,

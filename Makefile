@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary
+
+.PHONY: demo test lint speed install install-deep
+
+demo: install
+	$(BIN)/mubridge demo
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+	$(BIN)/pyright --project firmware
+
+speed: .venv/dev.done
+	$(BIN)/python tools/speed.py
+
+install: .venv/host.done
+install-deep: .venv/deep.done
+
+.venv/created.done:
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/host.done .venv/deep.done: .venv/%.done: pyproject.toml | .venv/created.done
+	@echo "Installing mubridge[$*] into .venv. This takes a minute or two, once."
+	@$(INSTALL) --editable '.[$*]'
+	@touch $@
+
+.venv/dev.done: pyproject.toml tools/install_programs.py | .venv/created.done
+	@echo "Installing the test tools into .venv. This takes a few minutes, once."
+	@$(INSTALL) --editable '.[dev]'
+	@$(INSTALL) --upgrade --target .venv/stubs 'micropython-rp2-rpi-pico-w-stubs==1.29.*'
+	@$(BIN)/python tools/install_programs.py
+	@touch $@ .venv/host.done .venv/deep.done
