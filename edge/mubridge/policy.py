@@ -7,6 +7,7 @@ from operator import add, sub
 from mubridge.timing import hops
 
 LONGEST_MEMORY_HOPS = hops(3)
+RELEASE_HOPS = hops(0.6)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class PolicySettings:
 class Policy:
     """Fires a class whose mean probability over an unbroken run of hops reaches the threshold.
 
-    Class 0 is rest and never fires.
+    One effort gives one command, however long it is held: the evidence must fall below the
+    threshold for a moment before the next. Class 0 is rest and never fires.
     """
 
     def __init__(self, settings: PolicySettings) -> None:
@@ -49,11 +51,11 @@ class Policy:
         if len(recent) > self._settings.evidence_hops:
             totals = map(sub, totals, recent.popleft())
         totals = self._totals = list(totals)
-        if self._resting_hops or len(recent) < self._settings.evidence_hops:
-            return None
         best = max(totals[1:])
-        if best >= self._needed:
-            recent.clear()
-            self._resting_hops = self._settings.refractory_hops
-            return totals.index(best)
-        return None
+        if best < self._needed or len(recent) < self._settings.evidence_hops:
+            return None
+        if self._resting_hops:
+            self._resting_hops = max(self._resting_hops, RELEASE_HOPS)
+            return None
+        self._resting_hops = self._settings.refractory_hops
+        return totals.index(best)

@@ -34,6 +34,6 @@ INJECTIONS = {
     "bad-footer": Injection(1, lambda p, *_: p[:-1] + b"\x00"),
     "false-header": Injection(250, _false_header),
     "rail": Injection(250, _first_channel(b"\x7f\xff\xff")),
-    "flat": Injection(250, lambda p, index, past: p[:2] + past[index % 2 - 2][2:5] + p[5:]),
+    "flat": Injection(250, lambda p, index, past: p[:2] + past[-1][2:5] + p[5:]),
     "repeat": Injection(500, lambda p, index, past: past[index % len(past)]),
 }

@@ -23,7 +23,7 @@ SETTLING_SPIKE_UV = 2000.0  # strong mains also rings for a moment after a resta
 MUSCLE_RATIO = 7.0
 MUSCLE_FLOOR_UV = 15.0
 MUSCLE_CEILING_UV = 100.0
-BASELINE_RISE = 1.05  # in power, each second: a long clench must not become the new normal
+BASELINE_RISE = 1.05  # at most, in power, each second
 
 
 class RawCheck:
@@ -84,12 +84,14 @@ class PowerCheck:
             return Fault.SPIKE
         if settling:
             return None
+        if any(map(gt, muscle, self._limits)):
+            # Only unbroken calm seconds count, so a long clench cannot become the new normal.
+            self._total, self._counted = [0.0] * len(muscle), 0
+            return Fault.MUSCLE
         self._total = list(map(add, self._total, muscle))
         self._counted += 1
         if self._counted == HOPS_PER_SECOND:
             self._follow_baseline()
-        if any(map(gt, muscle, self._limits)):
-            return Fault.MUSCLE
         self._dead_hops = self._dead_hops + 1 if min(band) < DEAD_UV**2 else 0
         return Fault.FLAT if self._dead_hops >= DEAD_HOPS else None
 

@@ -61,6 +61,11 @@ BOARDS = {
 }
 
 
+class _Shim(BoardShim):
+    def __del__(self) -> None:
+        """BrainFlow's would release any session on the same port, even another shim's."""
+
+
 class Board:
     """A context manager. `montage` names the electrode on each input, in order.
 
@@ -100,9 +105,8 @@ class Board:
     def __enter__(self) -> "Board":
         with ExitStack() as stack:
             if port := self._parameters.serial_port:
-                # First: a second BoardShim on this port would, when collected, end our session.
                 _lock(port, stack)
-            self._shim = BoardShim(self._id, self._parameters)
+            self._shim = _Shim(self._id, self._parameters)
             try:
                 self._shim.prepare_session()
             except BrainFlowError as error:
