@@ -8,6 +8,8 @@ from typing import IO, Any
 
 from mubridge.errors import MubridgeError
 
+_RECORDINGS = (".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr", ".vmrk", ".eeg", ".xdf")
+
 
 def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse, before any long work, a path that cannot be written or that holds an input."""
@@ -17,6 +19,8 @@ def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
         raise MubridgeError(f"Cannot write {path}: it is not a plain file. Give a file name.")
     if path.resolve() in {Path(source).resolve() for source in inputs}:
         raise MubridgeError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
+    if path.exists() and path.name.lower().endswith(_RECORDINGS):
+        raise MubridgeError(f"Cannot write {path}: it is a recording. Choose another name.")
 
 
 @contextmanager

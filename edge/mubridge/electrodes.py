@@ -21,6 +21,7 @@ _ELECTRODE = re.compile(r"([a-z]+?)(z|[1-9]|10)(h?)", re.IGNORECASE)
 
 def clean_name(name: str) -> str:
     """`C3..`, `EEG C3-REF` and `c3` all give `C3`. Other names keep their spelling."""
+    name = "".join(filter(str.isprintable, name))
     bare = _DECORATION.sub("", name.strip(" ."))
     match = _ELECTRODE.fullmatch(bare)
     if match and match[1].casefold() in _ROW_SPELLING:

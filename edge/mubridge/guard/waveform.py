@@ -12,7 +12,7 @@ import numpy as np
 from mubridge.guard.faults import Fault
 from mubridge.timing import HOPS_PER_SECOND, hop_sizes
 
-RAIL_SHARE = 0.98
+RAIL_SHARE = 0.999
 FLAT_HOPS = 3
 REPEAT_HOPS = 3
 REPEAT_MEMORY_SECONDS = 4

@@ -7,6 +7,9 @@ import numpy as np
 
 from mubridge.errors import MubridgeError
 
+_CYTON_HZ = 250
+_HUM_HZ = np.array([50, 60, 100, 120])
+
 
 def _typical(differences: np.ndarray) -> np.ndarray:
     """Each channel's median size, which a spike or a lost packet does not move."""
@@ -14,10 +17,14 @@ def _typical(differences: np.ndarray) -> np.ndarray:
 
 
 def refuse_unexpected_daisy(samples: np.ndarray) -> None:
-    """Two electrodes alternate in each input, so a sample resembles the one two before it."""
-    next_sample = _typical(samples[1:] - samples[:-1])
-    next_but_one = _typical(samples[2:] - samples[:-2])
-    if np.count_nonzero(next_sample > 1.5 * next_but_one) > samples.shape[1] // 2:
+    """Two electrodes alternate in each input, so a sample is more like the one two before it
+    than like its neighbour. Mains harmonics are the same, so they are left out."""
+    centred = samples - samples.mean(axis=0)
+    power = np.abs(np.fft.rfft(centred * np.hanning(len(samples))[:, None], axis=0)) ** 2
+    hertz = np.fft.rfftfreq(len(samples), 1 / _CYTON_HZ)
+    power[np.abs(hertz[:, None] - _HUM_HZ).min(axis=1) < 3] = 0
+    next_sample, next_but_one = np.sin(np.pi * np.outer([1, 2], hertz) / _CYTON_HZ) ** 2 @ power
+    if np.count_nonzero(next_sample > 2 * next_but_one) > samples.shape[1] // 2:
         raise MubridgeError(
             "Two electrodes alternate in each channel, so a Daisy module is attached. "
             "Use --board cyton-daisy, or take the module off."

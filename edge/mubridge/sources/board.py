@@ -28,6 +28,7 @@ board_shim.files = lambda _: resources.files("brainflow")  # pyright: ignore[rep
 STALE_SECONDS = 0.18
 GIVE_UP_SECONDS = 10
 BUFFER_SECONDS = 30
+_CLOCK_TOLERANCE = 0.03
 # BrainFlow has no blocking read. Sleep through most of the hop, then poll quickly.
 _EARLY_SECONDS = 0.0015
 _POLL_SECONDS = 0.0004
@@ -151,13 +152,13 @@ class Board:
         nothing = np.empty((BoardShim.get_num_rows(self._id), 0))
         # BrainFlow's timestamps follow the wall clock, which can jump; these do not.
         read_at = told_at = time.monotonic()
-        suspect_until = 0.0
+        suspect_until = behind = 0.0
         while True:
             ready = self._shim.get_board_data_count() >= missing
             rows = self._shim.get_board_data() if ready else nothing
             now = time.monotonic()
             waited = now - read_at
-            if waited > STALE_SECONDS:
+            if behind + waited > STALE_SECONDS:
                 # Whatever was held up, here or on the way, arrives in a rush and is old too.
                 suspect_until = now + STALE_SECONDS
             if ready:
@@ -166,7 +167,11 @@ class Board:
                     hop += 1
                     missing += sizes[hop % len(sizes)]
                 read_at = told_at = now
-                yield rows, now < suspect_until
+                stale = now < suspect_until
+                # A stream that arrives slower than it is sampled grows old without any silence.
+                arrived = rows.shape[1] / self.info.rate_hz * (1 + _CLOCK_TOLERANCE)
+                behind = 0.0 if stale else max(0.0, behind + waited - arrived)
+                yield rows, stale
                 due = read_at + HOP_SECONDS * missing / sizes[hop % len(sizes)]
                 time.sleep(max(0.0, due - _EARLY_SECONDS - time.monotonic()))
                 continue

@@ -32,5 +32,5 @@ trial_seconds = click.option(
     help="How long imagery lasts after a cue.  [default: the event's duration, or else 4]",
 )
 speed = click.option(
-    "--speed", type=Number(0.5, 10), default=1, help="Play this many times faster than real time."
+    "--speed", type=Number(1, 10), default=1, help="Play this many times faster than real time."
 )

@@ -1,5 +1,8 @@
 """Training of EEGNet, and its calibration for int8."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -15,11 +18,22 @@ from mubridge_host.models.eegnet_weights import WEIGHTS_FILE, WINDOW_FILE
 from mubridge_host.models.estimator import Progress, WindowClassifier
 
 BATCH = 64
-_EPOCHS = 20
-_STEP_LIMITS = (150, 3000)
+_EPOCHS = 10
+_STEP_LIMITS = (80, 3000)
 _CALIBRATION_WINDOWS = 256
 _CLIPPED_SHARE = 1e-5
 _LOGIT_HEADROOM = 1.2
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The network is too small to gain from more, and on a busy machine they stall each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def training_step(
@@ -34,7 +48,7 @@ def training_step(
 
 
 class EegNet(WindowClassifier):
-    """By default it makes about 20 passes over the data, on CUDA if there is such a device."""
+    """By default it makes about 10 passes over the data, on CUDA if there is such a device."""
 
     def __init__(
         self,
@@ -50,6 +64,7 @@ class EegNet(WindowClassifier):
         self.seed = seed
         self.device = device
 
+    @_one_thread()
     def _fit(self, windows: np.ndarray, targets: np.ndarray, progress: Progress) -> None:
         hop_samples = self.rate_hz // HOPS_PER_SECOND
         if windows.shape[2] <= (shortest := (TEMPORAL_HOPS + SEPARABLE_HOPS) * hop_samples):

@@ -1,0 +1,71 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from kit import PHYSIONET_EVENTS, SIMULATED_EVENTS
+from mubridge.emulator.user import SimulatedUser
+from mubridge_host import train
+from mubridge_host.calibration import record_calibration
+from mubridge_host.models import MODELS
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return present
+
+
+@pytest.fixture(scope="session")
+def data():
+    return Path(require(os.environ.get("MUBRIDGE_DATA"), "real recordings in MUBRIDGE_DATA"))
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: require(shutil.which(str(name)), f"the program {name}")
+
+
+@pytest.fixture(scope="session")
+def calibration():
+    return record_calibration(SimulatedUser(), trials=10)
+
+
+def _trainer(folder, recordings, events):
+    """Trains each model once, when a test first asks for it."""
+
+    def bundle_path(model):
+        path = folder / f"{model}.mubridge"
+        if not path.exists():
+            train(recordings, events, model=model, device="cpu").save(path)
+        return path
+
+    return bundle_path
+
+
+@pytest.fixture(scope="session")
+def simulated_bundle(tmp_path_factory, calibration):
+    return _trainer(tmp_path_factory.mktemp("simulated"), calibration, SIMULATED_EVENTS)
+
+
+@pytest.fixture(scope="session")
+def real_bundle(tmp_path_factory, data):
+    runs = [data / f"eegmmidb/S002/S002R{run}.edf" for run in ("04", "08")]
+    return _trainer(tmp_path_factory.mktemp("real"), runs, PHYSIONET_EVENTS)
+
+
+@pytest.fixture(params=list(MODELS))
+def model(request):
+    return request.param

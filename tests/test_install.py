@@ -1,0 +1,93 @@
+"""Real installs into fresh environments, used from outside the checkout."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from install_programs import OLDEST_PYTHON
+from kit import ROOT, acting, decide, filtered, mubridge, succeeds
+from mubridge import Bundle
+from mubridge.decoders.softmax import softmax
+from mubridge_host import export
+
+
+def install(python, folder, *requirements):
+    subprocess.run([python, "-m", "venv", folder], check=True)
+    pip = [folder / "bin/python", "-m", "pip", "install", "--no-compile", "--upgrade"]
+    succeeds(mubridge(*requirements, command=pip))
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    succeeds(mubridge("-m", "build", "--wheel", "--outdir", folder, ROOT, command=[sys.executable]))
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_demo_runs_from_a_host_install(origin, wheel, program, tmp_path):
+    if origin == "wheel":
+        programs = install(sys.executable, tmp_path / "env", f"{wheel}[host]")
+    else:
+        program("git")
+        requirement = f"mubridge[host] @ git+file://localhost{ROOT}"
+        programs = install(program(OLDEST_PYTHON), tmp_path / "env", requirement)
+    installed = {"command": [programs / "mubridge"], "cwd": tmp_path}
+    result = mubridge("demo", "--speed", 2, "-o", "kept", **installed)
+    fired = [line.split("command  ")[1] for line in succeeds(result).splitlines()[1:]]
+    assert fired == ["right -> close", "left -> open"]
+    assert "Muscle activity" in result.stderr
+    assert Bundle.load(tmp_path / "kept/demo.mubridge").model == "csp-lda"
+    refused = mubridge(
+        "train", "a.edf", "--events", "1=a", "--model", "eegnet", "-o", "a", **installed
+    )
+    assert "mubridge[deep]" in refused.stderr
+
+
+def test_the_base_install_runs_bundles_on_python_3_10(wheel, program, simulated_bundle, tmp_path):
+    programs = install(program(OLDEST_PYTHON), tmp_path / "env", wheel, "setuptools")
+    listed = json.loads(succeeds(mubridge("list", "--format=json", command=[programs / "pip"])))
+    assert not {"scipy", "torch", "mne", "scikit-learn"} & {entry["name"] for entry in listed}
+    installed = {"command": [programs / "mubridge"], "cwd": tmp_path}
+    for model in ("csp-lda", "eegnet"):
+        bench = mubridge("bench", simulated_bundle(model), "--seconds", 1, "--json", **installed)
+        result = json.loads(succeeds(bench))
+        assert result["live"]["hop_to_firmware_ms"]["count"] == 25
+    assert "train" in succeeds(mubridge("--help", **installed))
+    for line in (
+        "demo",
+        "inspect a.edf",
+        "train a.edf --events 1=a -o a",
+        "replay a a.edf",
+        "export a",
+    ):
+        (message,) = mubridge(*line.split(), **installed).stderr.splitlines()
+        assert "mubridge[host]" in message
+
+
+OLD_RUNTIME = """
+import json, numpy, tflite_runtime.interpreter as tflite
+model = tflite.Interpreter("window.tflite")
+model.allocate_tensors()
+(into,), (out_of,) = model.get_input_details(), model.get_output_details()
+model.set_tensor(into["index"], numpy.load("window.npy"))
+model.invoke()
+print(json.dumps([model.get_tensor(out_of["index"])[0].tolist(), out_of["quantization"][0]]))
+"""
+
+
+def test_the_full_window_eegnet_runs_in_tflite_runtime_2_14(program, simulated_bundle, tmp_path):
+    programs = install(
+        program(OLDEST_PYTHON), tmp_path / "env", "tflite-runtime==2.14.0", "numpy<2"
+    )
+    bundle, samples = Bundle.load(simulated_bundle("eegnet")), acting([("rest", 3), ("left", 1.2)])
+    export(bundle, tmp_path)
+    window = filtered(bundle.biquads.real, samples, 250, bundle.spatial.real)[-250:]
+    np.save(tmp_path / "window.npy", np.rint(window).clip(-128, 127).astype(np.int8)[None, None])
+    printed = succeeds(mubridge("-c", OLD_RUNTIME, command=[programs / "python"], cwd=tmp_path))
+    expected = decide(bundle, samples)[-1].probabilities
+    np.testing.assert_allclose(np.log(softmax(*json.loads(printed))), np.log(expected), atol=0.3)
