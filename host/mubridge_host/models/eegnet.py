@@ -12,6 +12,7 @@ from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.timing import HOPS_PER_SECOND
 from mubridge_host.models.covariance import whitener
+from mubridge_host.models.csp_lda import CspLda
 from mubridge_host.models.eegnet_int8 import Ranges, build_tflite
 from mubridge_host.models.eegnet_network import SEPARABLE_HOPS, TEMPORAL_HOPS, Network
 from mubridge_host.models.eegnet_weights import WEIGHTS_FILE, WINDOW_FILE
@@ -21,8 +22,9 @@ BATCH = 64
 _EPOCHS = 10
 _STEP_LIMITS = (80, 3000)
 _CALIBRATION_WINDOWS = 256
-_CLIPPED_SHARE = 1e-5
-_LOGIT_HEADROOM = 1.2
+_CLIPPED_SHARE = 1e-4
+# The surest windows may saturate: finer steps decide more of the close ones as float does.
+_LOGIT_SHARE = 0.8
 
 
 @contextmanager
@@ -76,12 +78,14 @@ class EegNet(WindowClassifier):
         # Neighbouring electrodes are nearly equal, and int8 would round their difference away.
         self.whitener_ = whitener(windows, targets, shrinkage=0.01)
         inputs = self._whiten(windows)
+        filters = np.linalg.pinv(self.whitener_, 1e-8) @ CspLda().fit(windows, targets).filters_
         with (
             torch.random.fork_rng([device] if device.type == "cuda" else []),
             torch.backends.cudnn.flags(enabled=True, deterministic=True),
         ):
             torch.manual_seed(self.seed)
             network = Network(inputs.shape[1], len(self.classes_), hop_samples, self.dropout)
+            network.start_as_band_power(filters, self.rate_hz)
             self._descend(network.to(device), inputs.to(device), targets, progress)
         self.network_ = network.cpu().eval()
         self._calibrate(inputs[:: max(1, len(inputs) // _CALIBRATION_WINDOWS)])
@@ -114,9 +118,7 @@ class EegNet(WindowClassifier):
         first, pooled, second, logits = self.network_.stages(inputs)
         widest = float((logits - logits.mean(1, keepdim=True)).abs().max())
         self.input_scale_ = extent(inputs.abs())[1] / 127
-        self.ranges_ = Ranges(
-            extent(first), extent(pooled), extent(second), _LOGIT_HEADROOM * widest
-        )
+        self.ranges_ = Ranges(extent(first), extent(pooled), extent(second), _LOGIT_SHARE * widest)
         self.window_samples_ = inputs.shape[2]
 
     @torch.no_grad()

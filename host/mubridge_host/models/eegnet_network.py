@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy.signal import firwin
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,6 +13,7 @@ DEPTH = 2
 MAPS = TEMPORAL_FILTERS * DEPTH
 TEMPORAL_HOPS = 6
 SEPARABLE_HOPS = 13
+_BANDS_HZ = ((7, 14), (13, 30))
 
 
 class Network(nn.Module):
@@ -34,6 +36,22 @@ class Network(nn.Module):
         self.second_norm = nn.BatchNorm1d(MAPS)
         self.dense = nn.Linear(MAPS, classes)
         self.dropout = nn.Dropout(dropout)
+
+    @torch.no_grad()
+    def start_as_band_power(self, filters: np.ndarray, rate_hz: int) -> None:
+        """Begin as a detector of mu and beta power in these (channels, any) spatial filters.
+
+        From random weights, a few dozen trials give a result that depends much on the seed.
+        """
+        half, taps = MAPS // len(_BANDS_HZ), self.temporal.shape[1]
+        spatial = torch.from_numpy(filters.T[:half] / np.linalg.norm(filters, axis=0)[:half, None])
+        for index, band in enumerate(_BANDS_HZ):
+            kernel = torch.from_numpy(firwin(taps, band, pass_zero=False, fs=rate_hz))
+            self.temporal.chunk(len(_BANDS_HZ))[index][:] = kernel / kernel.norm()
+            self.spatial.chunk(len(_BANDS_HZ))[index][: len(spatial)] = spatial
+        self.depthwise.weight.fill_(SEPARABLE_HOPS**-0.5)
+        self.pointwise.weight[:, :, 0] = torch.eye(MAPS)
+        self.dense.weight.zero_()
 
     def stages(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The first ELU's input, its pooled output, the second ELU's input, and the logits."""
