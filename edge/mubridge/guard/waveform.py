@@ -56,7 +56,7 @@ class RawCheck:
         if math.isnan(sum(newest)):
             return Fault.INVALID
         # A stream repeats all its channels together, so one of them is enough to tell.
-        if history.find(history[-self._repeat_bytes :], 0, -self._repeat_bytes) >= 0:
+        if history.rfind(history[-self._repeat_bytes :], 0, -self._repeat_bytes) >= 0:
             return Fault.REPEATED
         return None
 
