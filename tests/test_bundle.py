@@ -90,7 +90,7 @@ def test_any_damage_is_refused_or_harmless(tmp_path, place, flip, truncate):
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     (tmp_path / "a").write_bytes(b"old")
-    with pytest.raises(OSError, match="full"), atomic_write(tmp_path / "a") as file:
+    with pytest.raises(MubridgeError, match="No space"), atomic_write(tmp_path / "a") as file:
         file.write(b"new")
-        raise OSError("full")
+        raise OSError(28, "No space left on device")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

@@ -82,6 +82,7 @@ def test_events_as_people_type_them(folder, typed):
         ["--events", "T1=a,T1=b"],
         ["--montage", "C3,,C4"],
         ["--trial-seconds", "nan"],
+        ["--decisions", "other.mubridge"],
     ],
 )
 def test_ambiguous_options_are_refused(option):

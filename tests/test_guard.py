@@ -47,7 +47,7 @@ def repeated(x):
 
 
 def dead(x):
-    x[AT : AT + 250, 3] = x[AT, 3] + 0.02 * np.random.default_rng(0).standard_normal(250)
+    x[AT : AT + 500, 3] = x[AT, 3] + np.random.default_rng(0).standard_normal(500)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def dead(x):
         (electrode_pop, Fault.SPIKE, 0.08),
         (not_a_number, Fault.INVALID, 0.04),
         (repeated, Fault.REPEATED, 0.16),
-        (dead, Fault.FLAT, 0.8),
+        (dead, Fault.QUIET, 1.0),
     ],
 )
 def test_a_fault_is_named_voids_the_window_and_passes(
@@ -73,6 +73,18 @@ def test_a_fault_is_named_voids_the_window_and_passes(
     assert all(d.probabilities is None for d in decisions if first <= d.time_s < first + 2)
     assert decisions[-1].probabilities
     assert commands(decisions) == []
+
+
+@pytest.mark.parametrize("noise_uv", [0.5, 1, 5])
+def test_amplifier_noise_is_not_taken_for_imagery(real_bundle, model, noise_uv):
+    samples = np.random.default_rng(0).normal(0, noise_uv, (15_000, 8))
+    assert not any(d.probabilities for d in decide(Bundle.load(real_bundle(model)), samples))
+
+
+def test_a_fault_names_its_channel(bundle):
+    samples = acting([("rest", 6)])
+    stuck(samples)
+    assert {d.channel for d in decide(bundle, samples) if d.fault is Fault.FLAT} == {"Cz"}
 
 
 def test_a_rail_is_caught_even_when_it_moves(bundle):

@@ -173,7 +173,10 @@ def test_a_stalled_consumer_costs_rows_not_time():
     [
         (["right", "left"], {"left": "open", "right": "close"}),
         (["grasp"], {"grasp": "toggle"}),
-        (["fists", "feet"], {"fists": "open", "feet": "close"}),
+        (["grasp", "release"], {"grasp": "close", "release": "open"}),
+        (["right_hand", "left grasp"], {"right_hand": "close", "left grasp": "open"}),
+        (["fists", "feet"], {}),
+        (["right", "feet"], {}),
         (["feet", "left", "right"], {"left": "open", "right": "close"}),
     ],
 )
@@ -186,3 +189,8 @@ def test_toggle_opens_a_partly_closed_hand_and_rest_can_have_no_action():
     assert [hand.action("grasp", closed) for closed in (0, 10)] == [protocol.CLOSE, protocol.OPEN]
     with pytest.raises(MubridgeError, match="rest=close"):
         Hand(["rest", "grasp"], {"rest": "close"})
+
+
+def test_names_that_say_no_direction_drive_nothing():
+    with pytest.raises(MubridgeError, match="--actions fists=open,feet=close"):
+        Hand(["rest", "fists", "feet"]).require_actions()

@@ -122,5 +122,10 @@ def test_the_policy_needs_a_second_of_evidence_and_fires_once_for_each_effort():
     assert fired_at([[1.0, 0.0, 0.0]] * 200) == []
 
 
+def test_a_fault_during_one_effort_does_not_make_it_two():
+    assert fired_at([SURE] * 90 + [None] * 60 + [SURE] * 100) == [24]
+    assert fired_at([SURE] * 90 + [None] * 60 + [[0.02, 0.03, 0.95]] * 100) == [24, 174]
+
+
 def test_a_hop_without_a_window_clears_the_evidence():
     assert fired_at([SURE] * 24 + [None] + [SURE] * 25) == [49]

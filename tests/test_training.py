@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import welch
 from scipy.stats import binomtest
 
-from kit import SIMULATED_EVENTS, acting, commands, decide
+from kit import PHYSIONET_EVENTS, SIMULATED_EVENTS, acting, commands, decide
 from mubridge import Decision, MubridgeError
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.emulator.user import SimulatedUser
@@ -88,6 +88,43 @@ def test_training_is_repeatable_and_replay_knows_its_files(calibration, tmp_path
     assert not replay(bundle, calibration.copy().crop(0, 20)).summary["trained_on_this"]
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        lambda raw: [raw, raw.copy()],
+        lambda raw: [raw, raw.copy().crop(30.013).filter(1, 45).resample(250)],
+        lambda raw: [mne.concatenate_raws([raw.copy(), raw.copy()])],
+    ],
+    ids=["twice", "processed copy", "within one file"],
+)
+def test_eeg_given_twice_counts_once(data, given, caplog):
+    raw = mne.io.read_raw(data / "eegmmidb/S005/S005R04.edf", preload=True)
+    once = train(raw, PHYSIONET_EVENTS).training["held_out"]
+    assert "repeat EEG" not in caplog.text
+    twice = train(given(raw), PHYSIONET_EVENTS).training["held_out"]
+    assert twice["trials"] == once["trials"] == 15
+    assert abs(twice["correct"] - once["correct"]) <= 1
+    assert "repeat EEG" in caplog.text
+
+
+def test_replay_knows_a_training_file_as_a_raw_object_and_by_its_parts(calibration, tmp_path):
+    calibration.save(tmp_path / "a_raw.fif")
+    raw = mne.io.read_raw(tmp_path / "a_raw.fif")
+    bundle = train(raw.copy().crop(0, 140), SIMULATED_EVENTS)
+    assert replay(bundle, tmp_path / "a_raw.fif").summary["trained_on_this"]
+    assert not replay(bundle, raw.crop(140)).summary["trained_on_this"]
+
+
+def test_files_may_spell_an_event_differently_and_mark_their_own_bad_channels():
+    user = SimulatedUser()
+    first, second = (record_calibration(user, trials=5) for _ in range(2))
+    second.annotations.rename({"left": "Stimulus/Left", "right": "RIGHT"})
+    second.info["bads"] = ["Cz"]
+    bundle = train([first, second], {"left": "left", "right": "right"})
+    assert bundle.training["held_out"]["trials"] == 20
+    assert "Cz" not in bundle.channels
+
+
 def without_pauses(raw):
     return raw.set_annotations(mne.Annotations(4 * np.arange(40), 4, ["left", "right"] * 20))
 
@@ -95,9 +132,8 @@ def without_pauses(raw):
 @pytest.mark.parametrize(
     ("prepare", "cause"),
     [
-        (lambda raw: [raw, raw.copy()], "the same recording"),
         (lambda raw: raw.crop(0, 50), "training needs 5"),
-        (lambda raw: raw.apply_function(lambda x: 0 * x, "C3"), "shows no signal"),
+        (lambda raw: raw.apply_function(lambda x: 0 * x, "C3"), "C3: A channel shows no signal"),
         (lambda raw: raw.apply_function(lambda x: 1e6 * x), "--unit"),
         (without_pauses, "no clean rest"),
     ],

@@ -15,6 +15,8 @@ def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse, before any long work, a path that cannot be written or that holds an input."""
     if not path.parent.is_dir():
         raise MubridgeError(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
+    if not os.access(path.parent, os.W_OK):
+        raise MubridgeError(f"Cannot write {path}: its folder is read-only. Choose another.")
     if path.exists() and not path.is_file():
         raise MubridgeError(f"Cannot write {path}: it is not a plain file. Give a file name.")
     if path.resolve() in {Path(source).resolve() for source in inputs}:
@@ -33,5 +35,9 @@ def atomic_write(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[An
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise MubridgeError(
+            f"Cannot write {path}: {error.strerror}. Free some space, or choose another folder."
+        ) from error
     finally:
         partial.unlink(missing_ok=True)

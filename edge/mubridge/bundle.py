@@ -46,6 +46,7 @@ class Bundle:
     biquads: FixedPoint  #: (sections, 5)
     spatial: FixedPoint  #: (channels, components)
     files: Mapping[str, bytes] = field(repr=False)  #: the model's own members of the zip
+    quiet_uv: tuple[float, ...] = ()  #: each channel's band RMS when quiet in training, if known
     policy: PolicySettings = field(default_factory=PolicySettings)
     training: Mapping[str, Any] = field(default_factory=dict)  #: file hashes and measured scores
 
@@ -67,6 +68,8 @@ class Bundle:
             or max(self.spatial.q31.shape) > MAX_CHANNELS
         ):
             raise ValueError("its spatial matrix does not fit its channels")
+        if len(self.quiet_uv) not in (0, len(self.channels)):
+            raise ValueError("its signal levels do not fit its channels")
         sections = self.biquads.real
         if sections.shape[1] != 5 or len(sections) > 32 or not biquads.is_stable(sections):
             raise ValueError("its filter is not a stable biquad cascade")
@@ -96,6 +99,7 @@ class Bundle:
             "hop_s": HOP_SECONDS,
             "window_hops": self.window_hops,
             "band_hz": self.band_hz,
+            "quiet_uv": self.quiet_uv,
             "policy": asdict(self.policy),
             "training": self.training,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in members.items()},
@@ -161,6 +165,7 @@ class Bundle:
             biquads=FixedPoint.from_json(front_end["biquads"]),
             spatial=FixedPoint.from_json(front_end["spatial"]),
             files=files,
+            quiet_uv=tuple(map(float, manifest["quiet_uv"])),
             policy=PolicySettings(**manifest["policy"]),
             training=dict(manifest["training"]),
         )

@@ -17,8 +17,8 @@ from mubridge.timing import hop_sizes, hops
 SETTLE_HOPS = hops(0.4)
 
 #: The end of the hop's newest sample in seconds; its filtered signal; how many hops in a row,
-#: this one included, have been clean; and what is wrong with it.
-Hop = tuple[float, np.ndarray, int, Fault | None]
+#: this one included, have been clean; what is wrong with it; and in which channel.
+Hop = tuple[float, np.ndarray, int, Fault | None, str | None]
 
 
 class Intake:
@@ -29,13 +29,14 @@ class Intake:
         sections: np.ndarray,
         spatial: np.ndarray,
         rate_hz: int,
+        quiet_uv: Sequence[float] = (),
     ) -> None:
-        self._info = info
+        self._info, self._channels = info, channels
         picks = electrodes.pick(channels, info.channels, info.name)
         self._picks = None if picks == list(range(len(info.channels))) else np.array(picks)
         self._front_end = FrontEnd(sections, spatial, rate_hz, info.rate_hz)
         self._check_raw = RawCheck(len(picks), info.rate_hz, info.rail_uv)
-        self._check_power = PowerCheck(self._front_end.bands)
+        self._check_power = PowerCheck(self._front_end.bands, quiet_uv)
         self._check_counters = info.counter and CounterCheck(info.counter, info.rate_hz)
         self._sizes = cycle(hop_sizes(info.rate_hz))
         self._size = next(self._sizes)
@@ -65,32 +66,35 @@ class Intake:
 
         start = 0
         while (end := start + self._size) <= len(samples):
-            signal, fault = self._step(samples[start:end], self._counters[start:end])
+            signal, fault, channel = self._step(samples[start:end], self._counters[start:end])
             self._consumed += self._size
             self._size = next(self._sizes)
             start = end
-            yield self._consumed / self._info.rate_hz, signal, self._clean_hops, fault
+            yield self._consumed / self._info.rate_hz, signal, self._clean_hops, fault, channel
         self._waiting = samples[start:].copy() if start < len(samples) else None
         del self._counters[:start]
 
-    def _step(self, raw: np.ndarray, counters: list[float]) -> tuple[np.ndarray, Fault | None]:
+    def _step(
+        self, raw: np.ndarray, counters: list[float]
+    ) -> tuple[np.ndarray, Fault | None, str | None]:
         signal = self._front_end.step(raw)
         loss = self._check_counters(counters) if self._check_counters else None
-        fault = self._check_raw(raw)
+        finding = self._check_raw(raw)
         if self._consumed < self._stale_until:
-            fault = Fault.STALE
+            finding = Fault.STALE, None
         elif loss is Fault.GAP:
-            fault = loss
-        elif fault is None:
-            fault = self._check_power(self._settling > 0)
-        if fault is None:
+            finding = loss, None
+        elif finding is None:
+            finding = self._check_power(self._settling > 0)
+        if finding is None:
             if self._settling:
                 self._settling -= 1
             else:
                 self._clean_hops += 1
-            return signal, loss
+            return signal, loss, None
+        fault, index = finding
         self._clean_hops = 0
-        if fault is not Fault.MUSCLE:
+        if fault not in (Fault.MUSCLE, Fault.QUIET):  # these leave nothing ringing in the filters
             self._front_end.restart()
             self._settling = SETTLE_HOPS
-        return signal, fault
+        return signal, fault, None if index is None else self._channels[index]

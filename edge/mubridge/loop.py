@@ -41,8 +41,10 @@ class Loop:
         seconds: float = math.inf,
     ) -> None:
         """Decode until the source ends, or until it has given `seconds` of signal."""
-        if link and not link.connected:
-            link.connect()
+        if link:
+            self.hand.require_actions()
+            if not link.connected:
+                link.connect()
         for chunk in source.chunks():
             decisions = self.handle(chunk, link)
             status = link.status if link else None

@@ -16,12 +16,18 @@ class Decision(NamedTuple):
     probabilities: list[float] | None  #: in the bundle's class order; None without a valid window
     command: str | None  #: the class, on the hop where the policy fires
     fault: Fault | None
+    channel: str | None = None  #: where the fault is, if in one channel
 
 
 class Pipeline:
     def __init__(self, bundle: Bundle, info: StreamInfo) -> None:
         self._intake = Intake(
-            info, bundle.channels, bundle.biquads.real, bundle.spatial.real, bundle.rate_hz
+            info,
+            bundle.channels,
+            bundle.biquads.real,
+            bundle.spatial.real,
+            bundle.rate_hz,
+            bundle.quiet_uv,
         )
         self._decode = DECODERS[bundle.model](bundle).step
         self._decide = Policy(bundle.policy).update
@@ -31,13 +37,13 @@ class Pipeline:
     def push(self, chunk: Chunk) -> list[Decision]:
         """A decision for each hop that this chunk completes."""
         decisions = []
-        for time_s, signal, clean_hops, fault in self._intake.push(chunk):
+        for time_s, signal, clean_hops, fault, channel in self._intake.push(chunk):
             probabilities = self._decode(signal) if clean_hops else None
             if fault or clean_hops < self._window_hops:
                 probabilities = None
             fired = self._decide(probabilities)
             command = None if fired is None else self._classes[fired]
-            decisions.append(Decision(time_s, probabilities, command, fault))
+            decisions.append(Decision(time_s, probabilities, command, fault, channel))
         return decisions
 
 

@@ -36,7 +36,7 @@ class Policy:
         self._needed = settings.threshold * settings.evidence_hops
         self._recent: deque[list[float]] = deque()
         self._totals: list[float] = []
-        self._resting_hops = 0
+        self._resting_hops = self._release_hops = self._held = 0
 
     def update(self, probabilities: list[float] | None) -> int | None:
         """Take one hop, None if it has no valid window. Returns the class that fires, if any."""
@@ -51,11 +51,18 @@ class Policy:
         if len(recent) > self._settings.evidence_hops:
             totals = map(sub, totals, recent.popleft())
         totals = self._totals = list(totals)
-        best = max(totals[1:])
-        if best < self._needed or len(recent) < self._settings.evidence_hops:
+        if len(recent) < self._settings.evidence_hops:
             return None
-        if self._resting_hops:
-            self._resting_hops = max(self._resting_hops, RELEASE_HOPS)
+        # Only evidence can show that an effort has ended: a fault in the middle of one cannot.
+        if self._release_hops:
+            self._release_hops -= 1
+        best = max(totals[1:])
+        if best < self._needed:
+            return None
+        leader = totals.index(best)
+        still_held = self._release_hops and leader == self._held
+        self._held, self._release_hops = leader, RELEASE_HOPS
+        if still_held or self._resting_hops:
             return None
         self._resting_hops = self._settings.refractory_hops
-        return totals.index(best)
+        return leader

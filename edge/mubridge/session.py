@@ -28,6 +28,8 @@ def run_live(
     cue: Callable[[float], str] | None = None,
 ) -> None:
     loop = Loop(bundle, board.info, actions)
+    if link_address:
+        loop.hand.require_actions()
     # The link is entered on the inner stack, so the hand stops before anything slow is closed.
     with ExitStack() as outputs, ExitStack() as devices:
         link = devices.enter_context(open_link(link_address)) if link_address else None

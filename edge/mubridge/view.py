@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
-from mubridge.guard.faults import Fault
+from mubridge.guard.faults import Fault, describe
 from mubridge.link import ADVICE, Status
 from mubridge.pipeline import Decision
 from mubridge_firmware import protocol
@@ -60,7 +60,7 @@ class View:
             self._say(f"cue      {cue}")
         if fault := decision.fault if decision else Fault.STALE:
             if self._time_s - self._advised_at.get(fault, -math.inf) > _REPEAT_ADVICE_SECONDS:
-                self._say(f"signal   {fault.value}")
+                self._say(f"signal   {describe(fault, decision and decision.channel)}")
             self._advised_at[fault] = self._time_s
         if decision and decision.command:
             action = self._actions.get(decision.command, "no action")
@@ -68,22 +68,28 @@ class View:
         if status and (status.state, status.notice) != self._hand:
             self._hand = status.state, status.notice
             advice = f". {ADVICE[status.notice]}" if status.notice in ADVICE else ""
-            self._say(f"hand     {_describe(status)}{advice}")
+            self._say(f"hand     {_hand_text(status)}{advice}")
 
     def _panel(self, decision: Decision | None, status: Status | None) -> list[str]:
         fault = decision.fault if decision else Fault.STALE
         probabilities = decision.probabilities if decision else None
-        signal = fault.value if fault else "clean" if probabilities else "filling the window"
+        signal = (
+            describe(fault, decision and decision.channel)
+            if fault
+            else "clean"
+            if probabilities
+            else "filling the window"
+        )
         rows = [("cue", self._shown_cue)] if self._cue else []
         rows.append(("signal", signal))
         for index, name in enumerate(self._classes):
             share = probabilities[index] if probabilities else 0
             rows.append((name, _bar(share) + (f" {share:4.0%}" if probabilities else "")))
         if status:
-            rows.append(("hand", f"{_bar(status.percent_closed / 100)} {_describe(status)}"))
+            rows.append(("hand", f"{_bar(status.percent_closed / 100)} {_hand_text(status)}"))
         width = max(len(label) for label, _ in rows)
         return ["", *(f"  {label:<{width}}  {text}" for label, text in rows)]
 
 
-def _describe(status: Status) -> str:
+def _hand_text(status: Status) -> str:
     return f"{_STATES.get(status.state, 'unknown')}, {status.percent_closed}% closed"

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,9 @@ def simulated(folder: Path | None, speed: float) -> None:
     _say("Done. Real EEG is much harder than this simulation: see docs/decoding.md.")
 
 
-def recorded(bundle: Bundle, recording: Recording, speed: float) -> None:
+def recorded(
+    bundle: Bundle, recording: Recording, actions: Mapping[str, str] | None, speed: float
+) -> None:
     """Cues are shown where the recording has the events that the bundle was trained with."""
     _, rate_hz = board_for(len(bundle.channels))
     samples = board_samples(recording, bundle.channels, rate_hz)
@@ -77,13 +79,25 @@ def recorded(bundle: Bundle, recording: Recording, speed: float) -> None:
 
     _say(f"Playing {recording.name} ({recording.seconds:.0f} s) through an emulated board.")
     # The last hop may be incomplete, and the run would wait for it.
-    _go_live(bundle, play(samples), len(samples) / rate_hz - 0.1, cue if periods else None, speed)
+    _go_live(
+        bundle,
+        play(samples),
+        len(samples) / rate_hz - 0.1,
+        cue if periods else None,
+        speed,
+        actions,
+    )
 
 
 def _go_live(
-    bundle: Bundle, signal: Signal, seconds: float, cue: Callable[[float], str] | None, speed: float
+    bundle: Bundle,
+    signal: Signal,
+    seconds: float,
+    cue: Callable[[float], str] | None,
+    speed: float,
+    actions: Mapping[str, str] | None = None,
 ) -> None:
     name, _ = board_for(len(bundle.channels))
     with CytonEmulator(signal, name != "cyton", speed) as emulator:
         board = Board(name, emulator.port, bundle.channels)
-        run_live(bundle, board, "virtual", seconds=seconds, cue=cue)
+        run_live(bundle, board, "virtual", actions=actions, seconds=seconds, cue=cue)

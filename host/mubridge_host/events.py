@@ -12,7 +12,6 @@ from mubridge.errors import MubridgeError
 
 _COMBINED_STIMULUS_CHANNELS = ("STI 014", "STI101")
 _BIOSEMI_TRIGGER_BITS = 0xFFFF  # the bits above hold the amplifier's status
-_LABELS_SHOWN = 20
 
 
 @dataclass(frozen=True, order=True)
@@ -61,18 +60,11 @@ def _loose(label: str) -> str:
 
 
 def find_labels(typed: str, labels: Collection[str], owner: str) -> list[str]:
-    """The labels that a typed one means: itself if it is there, or else its other spellings."""
-    if typed in labels:
-        return [typed]
-    found = sorted(label for label in labels if _loose(label) == _loose(typed))
-    if len({label.rpartition("/")[0] for label in found} - {""}) > 1:
+    """What a typed label means in one file: itself in any case, or else its other spellings."""
+    found = sorted(label for label in labels if label.casefold() == typed.casefold())
+    found = found or sorted(label for label in labels if _loose(label) == _loose(typed))
+    if len({label.rpartition("/")[0].casefold() for label in found} - {""}) > 1:
         raise MubridgeError(
             f"In {owner}, event {typed} could be {' or '.join(found)}. Give the whole label."
-        )
-    if not found:
-        shown = sorted(labels)[:_LABELS_SHOWN] + ["..."] * (len(labels) > _LABELS_SHOWN)
-        raise MubridgeError(
-            f"There is no event {typed} in {owner}. Found: {', '.join(shown) or 'no events'}. "
-            "Correct --events, or use a recording that has trials of every class."
         )
     return found

@@ -13,6 +13,7 @@ from mubridge_host.recording import Recording
 DEFAULT_TRIAL_SECONDS = 4.0
 SHORTEST_TRIAL_SECONDS = 2.0  # an event shorter than this only marks a cue
 REACTION_SECONDS = 0.5
+_LABELS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,25 @@ class Period:
 
 def match_events(events: Mapping[Any, str], recordings: Sequence[Recording]) -> dict[str, str]:
     """Each label in the recordings that the user gave a class, with that class in lower case."""
-    labels = {event.label for recording in recordings for event in recording.events}
-    owner = ", ".join(recording.name for recording in recordings)
+    labels = [(recording.name, {e.label for e in recording.events}) for recording in recordings]
     classes: dict[str, str] = {}
     for typed, typed_class in events.items():
-        name = typed_class.strip().lower()
+        name = str(typed_class).strip().lower()
         if not CLASS_NAME.fullmatch(name):
             raise MubridgeError(
                 f"{typed_class!r} cannot name a class. Use up to 40 letters, digits, spaces, _ "
                 "and -, starting with a letter or digit."
             )
-        for label in find_labels(str(typed), labels, owner):
+        found = [label for owner, own in labels for label in find_labels(str(typed), own, owner)]
+        if not found:
+            present = sorted({label for _, own in labels for label in own})
+            shown = present[:_LABELS_SHOWN] + ["..."] * (len(present) > _LABELS_SHOWN)
+            raise MubridgeError(
+                f"There is no event {typed} in {', '.join(owner for owner, _ in labels)}. "
+                f"Found: {', '.join(shown) or 'no events'}. "
+                "Correct --events, or use a recording that has trials of every class."
+            )
+        for label in found:
             if classes.setdefault(label, name) != name:
                 raise MubridgeError(f"--events gives {label} two classes. Give it one.")
     return classes

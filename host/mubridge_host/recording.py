@@ -5,7 +5,7 @@ import logging
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -56,6 +56,8 @@ def _open(path: Path) -> BaseRaw:
         raise MubridgeError(
             f"Cannot read {path}: give an EDF, BDF, GDF or FIF file, or BrainVision's .vhdr."
         )
+    if path.suffix != ".vhdr" and path.suffix.lower() == ".vhdr":
+        raise MubridgeError(f"MNE needs this ending in lower case. Rename {path} to end in .vhdr.")
     return mne.io.read_raw(path)
 
 
@@ -68,6 +70,8 @@ class Recording:
     def __init__(
         self, source: RecordingLike, montage: Sequence[str] | None = None, unit: str | None = None
     ) -> None:
+        if not isinstance(source, str | Path | BaseRaw):
+            raise MubridgeError("A recording must be a path or a continuous MNE Raw, not epochs.")
         self._path = None if isinstance(source, BaseRaw) else Path(source)
         self.name = self._path.name if self._path else "the Raw object"
         with _reading(self.name):
@@ -95,17 +99,24 @@ class Recording:
         return self.samples / self.rate_hz
 
     @cached_property
-    def sha256(self) -> str:
-        """Of the file that holds the samples, or of a `Raw` object's samples."""
-        digest = hashlib.sha256()
-        if self._path:
-            with open(str(self._raw.filenames[0]), "rb") as file:
+    def identity(self) -> dict[str, Any]:
+        """Which stretch of which file this is. Without one file, the hash is of the samples."""
+        digest, files = hashlib.sha256(), self._raw.filenames
+        if len(files) == 1 and files[0] and Path(files[0]).is_file():
+            with open(files[0], "rb") as file:
                 while block := file.read(2**20):
                     digest.update(block)
         else:
             for samples in self.blocks(range(len(self.channels)), 0, self.samples):
                 digest.update(samples.tobytes())
-        return digest.hexdigest()
+        start_s = float(self._raw.first_time)
+        return {"sha256": digest.hexdigest(), "start_s": start_s, "end_s": start_s + self.seconds}
+
+    def overlaps(self, other: Mapping[str, Any]) -> bool:
+        """Whether this shares samples with the recording that has that `identity`."""
+        own = self.identity
+        shared_s = min(own["end_s"], other["end_s"]) - max(own["start_s"], other["start_s"])
+        return own["sha256"] == other["sha256"] and shared_s > 0.1
 
     def blocks(self, picks: Sequence[int], start: int, stop: int) -> Iterator[np.ndarray]:
         """(samples, picked channels) in microvolts."""
@@ -142,9 +153,10 @@ class RecordingSource:
         return map(Chunk, self.recording.blocks(self.picks, self.start, self.stop))
 
 
-def default_channels(recording: Recording) -> list[str]:
+def default_channels(recording: Recording, *others: Recording) -> list[str]:
     """The sensorimotor electrodes; of a dense cap, the eight that a Cyton can also record."""
-    usable = [name for name in recording.channels if name not in ("-", *recording.bad_channels)]
+    bad = {name for each in (recording, *others) for name in each.bad_channels}
+    usable = [name for name in recording.channels if name not in ("-", *bad)]
     motor = [name for name in usable if electrodes.is_sensorimotor(name)]
     if len(motor) > 16:
         return [name for name in electrodes.MOTOR_MONTAGE if name in motor] or motor

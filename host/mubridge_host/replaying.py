@@ -29,7 +29,7 @@ class Replay:
 
 
 def replay(
-    bundle: Bundle,
+    bundle: Bundle | str | Path,
     recording: RecordingLike,
     events: Mapping[Any, str] | None = None,
     *,
@@ -38,6 +38,7 @@ def replay(
     trial_seconds: float | None = None,
 ) -> Replay:
     """Decode a recording. `events` only scores the decisions; it never changes them."""
+    bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     opened = Recording(recording, montage, unit)
     source = opened.source(bundle.channels)
     labels = match_events(events or {}, [opened])
@@ -49,7 +50,6 @@ def replay(
     periods = find_periods(opened, labels, trial_seconds)
     decisions = list(decode(bundle, source))
     faults = [decision.fault.label for decision in decisions if decision.fault]
-    trained_on = [entry["sha256"] for entry in bundle.training.get("recordings", [])]
     stretches = [Stretch(decisions, periods)]
     summary = {
         "seconds": opened.seconds,
@@ -57,7 +57,7 @@ def replay(
         "valid_hops": sum(decision.probabilities is not None for decision in decisions),
         "faults": {label: faults.count(label) for label in sorted(set(faults))},
         "commands": [{"time_s": d.time_s, "command": d.command} for d in decisions if d.command],
-        "trained_on_this": opened.sha256 in trained_on,
+        "trained_on_this": any(map(opened.overlaps, bundle.training.get("recordings", []))),
         "trials": score_trials(stretches, bundle.classes) if labels else None,
         "control": score_commands(stretches) if labels else None,
     }

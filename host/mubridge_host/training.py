@@ -1,5 +1,6 @@
 """From recordings to a scored bundle."""
 
+import logging
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,16 +15,19 @@ from tqdm import tqdm
 from mubridge import electrodes
 from mubridge.bundle import REST, Bundle
 from mubridge.errors import MubridgeError
+from mubridge.guard.faults import describe
 from mubridge_host import band_pass, validation
 from mubridge_host.models import make_estimator
 from mubridge_host.periods import REACTION_SECONDS, find_periods, match_events
 from mubridge_host.recording import Recording, RecordingLike, default_channels
+from mubridge_host.repeats import repeated_periods
 from mubridge_host.scoring import score_trials
 from mubridge_host.validation import Run
 from mubridge_host.windows import RATE_HZ, WINDOW_HOPS, WINDOW_SECONDS, cut_windows
 
 BAND_HZ = (8.0, 30.0)
 FEWEST_TRIALS = 5
+QUIET_PERCENTILE = 5
 
 
 def train(
@@ -45,7 +49,9 @@ def train(
     """
     estimator = make_estimator(model, seed, device)
     sources = [recordings] if isinstance(recordings, str | Path | BaseRaw) else recordings
-    opened = _open_distinct(sources, montage, unit)
+    opened = [Recording(source, montage, unit) for source in sources]
+    if not opened:
+        raise MubridgeError("There is nothing to train on. Give at least one recording.")
     labels = match_events(events, opened)
     classes = tuple(dict.fromkeys([REST, *labels.values()]))
     if len(classes) < 2:
@@ -53,7 +59,7 @@ def train(
             "There is only one class, rest, and a decoder needs a movement to tell from it. "
             "Use a recording with imagery trials, and name their events in --events."
         )
-    names = tuple(map(electrodes.clean_name, channels or default_channels(opened[0])))
+    names = tuple(map(electrodes.clean_name, channels or default_channels(*opened)))
     biquads = band_pass.design(BAND_HZ, RATE_HZ)
     runs = []
     for recording in opened:
@@ -63,6 +69,7 @@ def train(
                 f"{recording.name} has none of the events {', '.join(labels)}. Leave it out."
             )
         runs.append(Run(recording, periods, cut_windows(recording, names, biquads, periods)))
+    runs = _without_repeats(runs)
     _check_enough(runs, classes)
     folds = validation.plan_folds(runs)
 
@@ -83,8 +90,19 @@ def train(
             targets = np.array([classes.index(name) for name in window_labels])
             estimator.fit(signals, targets, progress=bar.update)
             spatial, files = estimator.deploy()
+            levels_uv = np.sqrt(np.einsum("wcs,wcs->wc", signals, signals) / signals.shape[2])
+            quiet_uv = tuple(np.percentile(levels_uv, QUIET_PERCENTILE, axis=0).tolist())
             return Bundle(
-                model, classes, names, RATE_HZ, WINDOW_HOPS, BAND_HZ, biquads, spatial, files
+                model,
+                classes,
+                names,
+                RATE_HZ,
+                WINDOW_HOPS,
+                BAND_HZ,
+                biquads,
+                spatial,
+                files,
+                quiet_uv,
             )
 
         held_out = list(validation.replay_held_out(runs, folds, fit))
@@ -94,7 +112,7 @@ def train(
         bundle,
         policy=validation.choose_policy(held_out, classes),
         training={
-            "recordings": [{"sha256": r.sha256, "seconds": r.seconds} for r in opened],
+            "recordings": [r.identity for r in opened],
             "events": labels,
             "seed": seed,
             "folds": len(folds),
@@ -103,25 +121,30 @@ def train(
     )
 
 
-def _open_distinct(
-    sources: Sequence[RecordingLike], montage: Sequence[str] | None, unit: str | None
-) -> list[Recording]:
-    by_hash: dict[str, Recording] = {}
-    for source in sources:
-        recording = Recording(source, montage, unit)
-        if (first := by_hash.setdefault(recording.sha256, recording)) is not recording:
-            raise MubridgeError(
-                f"{first.name} and {recording.name} are the same recording, which would make the "
-                "held-out score too high. Give it once."
+def _without_repeats(runs: Sequence[Run]) -> list[Run]:
+    kept = []
+    for run, repeated in zip(runs, repeated_periods([run.windows for run in runs]), strict=True):
+        if repeated:
+            logging.getLogger("mubridge").warning(
+                "%d of the %d periods in %s repeat EEG that was already given, and are left out.",
+                len(repeated),
+                len(run.periods),
+                run.recording.name,
             )
-    if not by_hash:
-        raise MubridgeError("There is nothing to train on. Give at least one recording.")
-    return list(by_hash.values())
+        # Where nearly all are copies so are the others, which the guard merely cut differently.
+        if not repeated or not kept or len(repeated) < 0.9 * len(set(run.windows.period)):
+            kept.append(replace(run, repeated=repeated))
+    return kept
 
 
 def _check_enough(runs: Sequence[Run], classes: Sequence[str]) -> None:
     given = Counter(period.name for run in runs for period in run.periods)
-    usable = Counter(run.periods[i].name for run in runs for i in set(run.windows.period.tolist()))
+    usable = Counter(
+        run.periods[i].name
+        for run in runs
+        for i in set(run.windows.period.tolist())
+        if i not in run.repeated
+    )
     for name in classes[1:]:
         if given[name] < FEWEST_TRIALS:
             raise MubridgeError(
@@ -131,7 +154,8 @@ def _check_enough(runs: Sequence[Run], classes: Sequence[str]) -> None:
         if usable[name] < FEWEST_TRIALS:
             faults = Counter(fault for run in runs for fault in run.windows.faults.elements())
             cause = (
-                f"The commonest fault: {faults.most_common(1)[0][0].value}"
+                f"The commonest fault: {describe(*faults.most_common(1)[0][0])} "
+                "--channels can leave a bad channel out."
                 if faults
                 else "Check the events, the bad annotations and --trial-seconds."
             )

@@ -1,6 +1,6 @@
 """Cross-validation by replay: each fold's bundle decodes stretches that it never saw."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
@@ -28,6 +28,7 @@ class Run:
     recording: Recording
     periods: Sequence[Period]
     windows: Windows
+    repeated: Collection[int] = ()  #: periods that are copies: neither learnt from nor scored
 
     def labels(self) -> np.ndarray:
         return np.array([period.name for period in self.periods], str)[self.windows.period]
@@ -47,24 +48,30 @@ def plan_folds(runs: Sequence[Run]) -> list[list[Span]]:
 
     A run with no trials is pure rest, and is split evenly.
     """
-    trials = [[period for period in run.periods if period.name != REST] for run in runs]
-    names = np.array([trial.name for in_run in trials for trial in in_run])
-    fold_of = np.zeros(len(names), int)
-    for name in set(names):
+    trials = [[(i, p) for i, p in enumerate(run.periods) if p.name != REST] for run in runs]
+    names = np.array(
+        [
+            "" if index in run.repeated else trial.name
+            for run, in_run in zip(runs, trials, strict=True)
+            for index, trial in in_run
+        ]
+    )
+    fold_of = np.full(len(names), FOLDS)  # copies stay in this spare fold, which is not returned
+    for name in set(names) - {""}:
         count = np.count_nonzero(names == name)
         fold_of[names == name] = np.arange(count) * FOLDS // count
     next_fold = iter(fold_of.tolist()).__next__
 
-    folds: list[list[Span]] = [[] for _ in range(FOLDS)]
+    folds: list[list[Span]] = [[] for _ in range(FOLDS + 1)]
     for index, (run, in_run) in enumerate(zip(runs, trials, strict=True)):
         seconds = run.recording.seconds
-        starts = [(next_fold(), trial.onset_s + REACTION_SECONDS) for trial in in_run]
+        starts = [(next_fold(), trial.onset_s + REACTION_SECONDS) for _, trial in in_run]
         starts = starts or [(fold, seconds * fold / FOLDS) for fold in range(FOLDS)]
         changes = [next(same) for _, same in groupby(starts, itemgetter(0))]
         edges = [0.0, *(start for _, start in changes[1:]), seconds]
         for position, (fold, _) in enumerate(changes):
             folds[fold].append(Span(index, edges[position], edges[position + 1]))
-    return [spans for spans in folds if spans]
+    return [spans for spans in folds[:FOLDS] if spans]
 
 
 def training_windows(
@@ -74,7 +81,7 @@ def training_windows(
     signals, labels = [], []
     for index, run in enumerate(runs):
         end_s = run.windows.end_s
-        keep = np.ones(len(end_s), bool)
+        keep = ~np.isin(run.windows.period, list(run.repeated))
         for span in held_out:
             if span.run == index:
                 keep &= (end_s <= span.start_s - WINDOW_SECONDS) | (
@@ -128,7 +135,7 @@ def choose_policy(held_out: Sequence[Stretch], classes: Sequence[str]) -> Policy
 def _refire(stretch: Stretch, settings: PolicySettings, classes: Sequence[str]) -> Stretch:
     update = Policy(settings).update
     decisions = []
-    for time_s, probabilities, _, fault in stretch.decisions:
+    for time_s, probabilities, _, fault, _ in stretch.decisions:
         fired = update(probabilities)
         decisions.append(Decision(time_s, probabilities, classes[fired] if fired else None, fault))
     return replace(stretch, decisions=decisions)

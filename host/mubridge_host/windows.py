@@ -27,7 +27,7 @@ class Windows:
     signals: np.ndarray  #: (windows, channels, samples): band-passed microvolts
     end_s: np.ndarray
     period: np.ndarray  #: each window's index in the recording's periods
-    faults: Counter[Fault]  #: the hops that the guard rejected
+    faults: Counter[tuple[Fault, str | None]]  #: rejected hops, by fault and channel
 
 
 def cut_windows(
@@ -36,14 +36,14 @@ def cut_windows(
     source = recording.source(channels)
     intake = Intake(source.info, channels, band_pass.real, np.eye(len(channels)), RATE_HZ)
     times, signals, valid = [], [], []
-    faults: Counter[Fault] = Counter()
+    faults: Counter[tuple[Fault, str | None]] = Counter()
     for chunk in source.chunks():
-        for time_s, signal, clean_hops, fault in intake.push(chunk):
+        for time_s, signal, clean_hops, fault, channel in intake.push(chunk):
             times.append(time_s)
             signals.append(signal.astype(np.float32))
             valid.append(clean_hops >= WINDOW_HOPS)
             if fault:
-                faults[fault] += 1
+                faults[fault, channel] += 1
     end_s, usable = np.array(times), np.array(valid, bool)
     for event in recording.events:
         if event.is_bad:

@@ -68,9 +68,25 @@ def montage(required: bool = False) -> Any:
     )
 
 
+def _not_a_bundle(_: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() == ".mubridge":
+        raise click.BadParameter(f"{path} is a bundle's name. Give a .csv file.")
+    return path
+
+
+actions = click.option(
+    "--actions",
+    metavar="CLASS=open|close|toggle,...",
+    callback=parse_pairs,
+    help="What each class does.  [default: left=open,right=close]",
+)
 bundle = click.argument("bundle", type=FILE)
 decisions = click.option(
-    "--decisions", type=FILE, metavar="OUT.csv", help="Write a row for every 40 ms hop."
+    "--decisions",
+    type=FILE,
+    metavar="OUT.csv",
+    callback=_not_a_bundle,
+    help="Write a row for every 40 ms hop.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 

@@ -21,12 +21,7 @@ from mubridge.commands import options
     metavar="serial:PORT|virtual",
     help="The controller. Without it, commands are only shown.",
 )
-@click.option(
-    "--actions",
-    metavar="CLASS=open|close|toggle,...",
-    callback=options.parse_pairs,
-    help="What each class does.  [default: left=open,right=close]",
-)
+@options.actions
 @options.decisions
 @click.option("--seconds", type=options.Number(min=0), help="Stop after this much signal.")
 def run(

@@ -12,6 +12,7 @@ from mubridge_host.commands import options as host_options
 @click.argument("file", type=options.FILE, required=False)
 @options.montage()
 @host_options.unit
+@options.actions
 @host_options.speed
 @click.option(
     "-o",
@@ -25,6 +26,7 @@ def demo(
     file: Path | None,
     montage: list[str] | None,
     unit: str | None,
+    actions: dict[str, str] | None,
     speed: float,
     output: Path | None,
 ) -> None:
@@ -34,8 +36,8 @@ def demo(
     """
     if bundle and (not file or output):
         raise click.UsageError("With a BUNDLE, give a recording to play and no --output.")
-    if not bundle and (montage or unit):
-        raise click.UsageError("--montage and --unit describe a recording. Give BUNDLE and FILE.")
+    if not bundle and (montage or unit or actions):
+        raise click.UsageError("--montage, --unit and --actions need a BUNDLE and a FILE.")
     options.prepare_live_process()
     from mubridge.bundle import Bundle
     from mubridge_host import demonstration
@@ -43,6 +45,8 @@ def demo(
 
     with suppress(KeyboardInterrupt):
         if bundle and file:
-            demonstration.recorded(Bundle.load(bundle), Recording(file, montage, unit), speed)
+            demonstration.recorded(
+                Bundle.load(bundle), Recording(file, montage, unit), actions, speed
+            )
         else:
             demonstration.simulated(output, speed)

@@ -96,7 +96,7 @@ def emulate(
 
         signal = play(board_samples(recording, names, rate_hz))
     else:
-        user = SimulatedUser(names, rate_hz, strength)
+        user = SimulatedUser(["Oz" if name == "-" else name for name in names], rate_hz, strength)
         signal = user.read
     emulator = CytonEmulator(signal, board != "cyton", speed)
     for name, time_s in faults:

@@ -22,13 +22,12 @@ def replay(
 ) -> None:
     """Run a bundle over a recording at full speed."""
     from mubridge.atomic import check_output
-    from mubridge.bundle import Bundle
     from mubridge_host import replaying
     from mubridge_host.scoring import describe_trials
 
     if decisions:
         check_output(decisions, [bundle, file])
-    result = replaying.replay(Bundle.load(bundle), file, **settings)
+    result = replaying.replay(bundle, file, **settings)
     if decisions:
         result.save_decisions(decisions)
     summary = result.summary
