@@ -1,24 +1,21 @@
 """A live board, read through BrainFlow."""
 
-import fcntl
-import math
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from importlib import resources
 
 import numpy as np
 from brainflow import board_shim
-from brainflow.board_shim import BoardIds, BoardShim, BrainFlowInputParams
+from brainflow.board_shim import BoardShim
 from brainflow.exit_codes import BrainFlowError, BrainFlowExitCodes
 
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
-from mubridge.guard import wiring
-from mubridge.guard.packets import CounterRule
 from mubridge.sources import Chunk, StreamInfo
+from mubridge.sources.catalogue import find_board
+from mubridge.sources.port import input_parameters, lock
 from mubridge.timing import HOP_SECONDS, hop_sizes
 
 # BrainFlow passes this function a module where Python before 3.12 wants a package, and then
@@ -33,34 +30,6 @@ _CLOCK_TOLERANCE = 0.03
 _EARLY_SECONDS = 0.0015
 _POLL_SECONDS = 0.0004
 
-CYTON_RAIL_UV = 187_500.0
-GANGLION_RAIL_UV = 1.2e6 / (1.5 * 51)
-
-
-@dataclass(frozen=True)
-class _Traits:
-    counter: CounterRule | None = None
-    rail_uv: float = math.inf
-    needs_serial_port: bool = False
-    check_wiring: Callable[[np.ndarray], None] | None = None
-
-
-_GANGLION_COUNTER = CounterRule(100, every=2)
-_TRAITS = {
-    "cyton": _Traits(CounterRule(256), CYTON_RAIL_UV, True, wiring.refuse_unexpected_daisy),
-    "cyton-daisy": _Traits(CounterRule(256, 2), CYTON_RAIL_UV, True, wiring.refuse_missing_daisy),
-    "ganglion": _Traits(_GANGLION_COUNTER, GANGLION_RAIL_UV, True),
-    "ganglion-native": _Traits(_GANGLION_COUNTER, GANGLION_RAIL_UV),
-}
-_ALIASES = {"daisy": "cyton-daisy"}
-# These three need another board's settings to say what their rows hold.
-_NOT_BOARDS = (BoardIds.NO_BOARD, BoardIds.PLAYBACK_FILE_BOARD, BoardIds.STREAMING_BOARD)
-BOARDS = {
-    board.name.removesuffix("_BOARD").lower().replace("_", "-"): board
-    for board in BoardIds
-    if board not in _NOT_BOARDS
-}
-
 
 class _Shim(BoardShim):
     def __del__(self) -> None:
@@ -74,13 +43,9 @@ class Board:
     """
 
     def __init__(self, name: str, port: str | None, montage: Sequence[str]) -> None:
-        name = name.strip().lower().replace("_", "-").replace("+", "-").removesuffix("-board")
-        name = _ALIASES.get(name, name)
-        if name not in BOARDS:
-            raise MubridgeError(f"There is no board {name}. The boards are {', '.join(BOARDS)}.")
-        self._name, self._id = name, BOARDS[name].value
-        self._traits = _TRAITS.get(name, _Traits())
-        self._parameters = _parameters(port)
+        name, self._id, self._traits = find_board(name)
+        self._name = name
+        self._parameters = input_parameters(port)
         if self._traits.needs_serial_port and not self._parameters.serial_port:
             raise MubridgeError(f"The {name} board needs --port, such as --port /dev/ttyUSB0.")
         try:
@@ -106,7 +71,7 @@ class Board:
     def __enter__(self) -> "Board":
         with ExitStack() as stack:
             if port := self._parameters.serial_port:
-                _lock(port, stack)
+                lock(port, stack)
             self._shim = _Shim(self._id, self._parameters)
             try:
                 self._shim.prepare_session()
@@ -192,40 +157,3 @@ class Board:
                 f"The {self._name} board has sent no samples for {GIVE_UP_SECONDS} s. "
                 "Check its battery, its electrodes and its distance, then run again."
             )
-
-
-def _parameters(port: str | None) -> BrainFlowInputParams:
-    parameters = BrainFlowInputParams()
-    kind, _, address = (port or "").partition(":")
-    if kind == "mac":
-        parameters.mac_address = address
-    elif kind == "ip":
-        parameters.ip_address, _, number = address.rpartition(":")
-        if not number.isdecimal():
-            raise MubridgeError(f"--port {port} has no port number. Give ip:ADDRESS:PORT.")
-        parameters.ip_port = int(number)
-    else:
-        parameters.serial_port = port or ""
-    return parameters
-
-
-def _lock(port: str, stack: ExitStack) -> None:
-    """Two readers of one port steal each other's bytes, and nothing else prevents it."""
-    try:
-        descriptor = os.open(port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
-        stack.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise MubridgeError(
-            f"The board's port {port} is in use. Close the program that has it, and check that "
-            "--port and --link name different ports."
-        ) from error
-    except OSError as error:
-        raise MubridgeError(
-            f"Cannot open the board's port {port}: {error.strerror}. Check the dongle and the "
-            "name, and that you are in the port's group (usually dialout)."
-        ) from error
-    if not os.isatty(descriptor):
-        raise MubridgeError(
-            f"{port} is not a serial port. Give the dongle's, such as /dev/ttyUSB0."
-        )
