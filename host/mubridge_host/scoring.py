@@ -97,5 +97,5 @@ def describe_trials(score: dict[str, Any]) -> str:
         f"chance {score['chance']:.0%}"
     )
     if score["without_window"]:
-        text += f"; {score['without_window']} had no clean window and count as wrong"
+        text += f"; {score['without_window']} counted as wrong for want of a clean window"
     return text
