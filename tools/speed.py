@@ -29,8 +29,7 @@ from mubridge_host.models.eegnet import BATCH, EegNet, training_step
 from mubridge_host.models.eegnet_network import Network
 from mubridge_host.periods import find_periods
 from mubridge_host.recording import Recording
-from mubridge_host.training import BAND_HZ
-from mubridge_host.windows import RATE_HZ, WINDOW_HOPS, cut_windows
+from mubridge_host.windows import BAND_HZ, RATE_HZ, WINDOW_HOPS, cut_windows
 
 CLASSES = ("rest", "left", "right")
 LAYOUTS = ((8, 250), (16, 125), (64, 160))

@@ -7,7 +7,7 @@ import tempfile
 import time
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mubridge import electrodes, stopwatch
 from mubridge.bundle import Bundle
@@ -19,6 +19,12 @@ from mubridge.intake import SETTLE_HOPS
 from mubridge.timing import HOP_SECONDS, hops
 
 BACK_TO_BACK_HOPS = 1000
+
+
+class _Usage(NamedTuple):
+    at: float
+    cpu_s: float
+    peak_mb: float
 
 
 def measure(path: Path, seconds: float = 10.0) -> dict[str, Any]:
@@ -87,15 +93,13 @@ def _measure_live(path: Path, bundle: Bundle, warm_up: int, count: int) -> dict[
     return {
         "hop_to_firmware_ms": stopwatch.summarise(delays),
         "start_up_s": round(board.first_greeted_at - started, 3),
-        "peak_memory_mb": round(last[2], 1),
-        "cpu_percent": round(100 * (last[1] - first[1]) / (last[0] - first[0]), 1),
+        "peak_memory_mb": round(last.peak_mb, 1),
+        "cpu_percent": round(100 * (last.cpu_s - first.cpu_s) / (last.at - first.at), 1),
     }
 
 
-def _usage_at(
-    runtime: subprocess.Popen[bytes], written: list[float], hop: int
-) -> tuple[float, float, float] | None:
-    """(time, CPU seconds, peak MB) of the runtime once that hop is written; None if it ended."""
+def _usage_at(runtime: subprocess.Popen[bytes], written: list[float], hop: int) -> _Usage | None:
+    """What the runtime has used once that hop is written; None if it ended."""
     while len(written) < hop:
         if runtime.poll() is not None:
             return None
@@ -105,4 +109,4 @@ def _usage_at(
         raise MubridgeError("Measuring the live loop needs Linux.")
     cpu_ns = sum(int(task.read_text().split()[0]) for task in process.glob("task/*/schedstat"))
     peak_kib = int((process / "status").read_text().partition("VmHWM:")[2].split()[0])
-    return time.monotonic(), cpu_ns / 1e9, peak_kib * 1024 / 1e6
+    return _Usage(time.monotonic(), cpu_ns / 1e9, peak_kib * 1024 / 1e6)

@@ -58,30 +58,25 @@ class View:
         if self._cue and (cue := self._cue(self._time_s)) != self._shown_cue:
             self._shown_cue = cue
             self._say(f"cue      {cue}")
-        if fault := decision.fault if decision else Fault.STALE:
+        fault, advice = _finding(decision)
+        if fault:
             if self._time_s - self._advised_at.get(fault, -math.inf) > _REPEAT_ADVICE_SECONDS:
-                self._say(f"signal   {describe(fault, decision and decision.channel)}")
+                self._say(f"signal   {advice}")
             self._advised_at[fault] = self._time_s
         if decision and decision.command:
             action = self._actions.get(decision.command, "no action")
             self._say(f"command  {decision.command} -> {action}", result=True)
         if status and (status.state, status.notice) != self._hand:
             self._hand = status.state, status.notice
-            advice = f". {ADVICE[status.notice]}" if status.notice in ADVICE else ""
-            self._say(f"hand     {_hand_text(status)}{advice}")
+            notice = f". {ADVICE[status.notice]}" if status.notice in ADVICE else ""
+            self._say(f"hand     {_hand_text(status)}{notice}")
 
     def _panel(self, decision: Decision | None, status: Status | None) -> list[str]:
-        fault = decision.fault if decision else Fault.STALE
+        fault, advice = _finding(decision)
         probabilities = decision.probabilities if decision else None
-        signal = (
-            describe(fault, decision and decision.channel)
-            if fault
-            else "clean"
-            if probabilities
-            else "filling the window"
-        )
+        signal = "clean" if probabilities else "filling the window"
         rows = [("cue", self._shown_cue)] if self._cue else []
-        rows.append(("signal", signal))
+        rows.append(("signal", advice if fault else signal))
         for index, name in enumerate(self._classes):
             share = probabilities[index] if probabilities else 0
             rows.append((name, _bar(share) + (f" {share:4.0%}" if probabilities else "")))
@@ -89,6 +84,12 @@ class View:
             rows.append(("hand", f"{_bar(status.percent_closed / 100)} {_hand_text(status)}"))
         width = max(len(label) for label, _ in rows)
         return ["", *(f"  {label:<{width}}  {text}" for label, text in rows)]
+
+
+def _finding(decision: Decision | None) -> tuple[Fault | None, str]:
+    """A hop's fault and its advice. No decision means that the source is silent."""
+    fault, channel = (decision.fault, decision.channel) if decision else (Fault.STALE, None)
+    return fault, describe(fault, channel) if fault else ""
 
 
 def _hand_text(status: Status) -> str:

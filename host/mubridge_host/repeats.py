@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mubridge_host.windows import WINDOW_SECONDS, Windows
+from mubridge_host.windows import BAND_HZ, WINDOW_SECONDS, Windows
 
-_BINS = slice(round(8 * WINDOW_SECONDS), round(30 * WINDOW_SECONDS))
+_BINS = slice(*(round(edge_hz * WINDOW_SECONDS) for edge_hz in BAND_HZ))
 _SAME = 0.88  # correlation of the spectra's fine detail; different trials stay well below this
 
 

@@ -23,9 +23,8 @@ from mubridge_host.recording import Recording, RecordingLike, default_channels
 from mubridge_host.repeats import repeated_periods
 from mubridge_host.scoring import score_trials
 from mubridge_host.validation import Run
-from mubridge_host.windows import RATE_HZ, WINDOW_HOPS, WINDOW_SECONDS, cut_windows
+from mubridge_host.windows import BAND_HZ, RATE_HZ, WINDOW_HOPS, WINDOW_SECONDS, cut_windows
 
-BAND_HZ = (8.0, 30.0)
 FEWEST_TRIALS = 5
 QUIET_PERCENTILE = 5
 

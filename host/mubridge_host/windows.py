@@ -15,6 +15,7 @@ from mubridge_host.periods import REACTION_SECONDS, Period
 from mubridge_host.recording import Recording
 
 RATE_HZ = 125
+BAND_HZ = (8.0, 30.0)
 WINDOW_SECONDS = 2.0
 WINDOW_HOPS = hops(WINDOW_SECONDS)
 _STRIDE_HOPS = hops(0.2)

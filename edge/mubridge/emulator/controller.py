@@ -1,4 +1,4 @@
-"""The real firmware on CPython, with a pin that only remembers its pulse."""
+"""The real firmware on CPython, with nothing on its pin."""
 
 import time
 from collections.abc import Callable
@@ -12,7 +12,6 @@ class VirtualController(TerminalDevice):
     """Is the firmware's clock, pin and transport. `on_command` hears of each command applied."""
 
     def __init__(self, on_command: Callable[[], None] = lambda: None) -> None:
-        self.pulse_ns = 0
         self._on_command = on_command
         self._controller = Controller(ServoHand(self), self, self)
 
@@ -30,7 +29,7 @@ class VirtualController(TerminalDevice):
         return later - earlier
 
     def duty_ns(self, value: int) -> None:
-        self.pulse_ns = value
+        """There is no servo: the position reaches the runtime in the firmware's status."""
 
     def read(self, wait_ms: int) -> bytes:
         return self._receive(wait_ms / 1000)

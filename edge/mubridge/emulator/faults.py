@@ -14,10 +14,6 @@ def _lose(packet: bytes, index: int, past: list[bytes]) -> bytes:
     return b""
 
 
-def _first_channel(value: bytes) -> Callable[[bytes, int, list[bytes]], bytes]:
-    return lambda packet, index, past: packet[:2] + value + packet[2 + len(value) :]
-
-
 def _false_header(packet: bytes, index: int, past: list[bytes]) -> bytes:
     # Once a header is lost, the parser takes the first channel's top byte for every header.
     return (packet[:2] + b"\xa0" + packet[3:])[index == 0 :]
@@ -33,7 +29,7 @@ INJECTIONS = {
     "lost-byte": Injection(1, lambda p, *_: p[:10] + p[11:]),
     "bad-footer": Injection(1, lambda p, *_: p[:-1] + b"\x00"),
     "false-header": Injection(250, _false_header),
-    "rail": Injection(250, _first_channel(b"\x7f\xff\xff")),
+    "rail": Injection(250, lambda p, *_: p[:2] + b"\x7f\xff\xff" + p[5:]),
     "flat": Injection(250, lambda p, index, past: p[:2] + past[-1][2:5] + p[5:]),
     "repeat": Injection(500, lambda p, index, past: past[index % len(past)]),
 }

@@ -32,16 +32,3 @@ class Source(Protocol):
     def info(self) -> StreamInfo: ...
 
     def chunks(self) -> Iterator[Chunk]: ...
-
-
-@dataclass(frozen=True, eq=False)
-class ArraySource:
-    """Samples that are already in memory: (samples, channels), in microvolts."""
-
-    info: StreamInfo
-    samples: np.ndarray
-
-    def chunks(self) -> Iterator[Chunk]:
-        block = round(10 * self.info.rate_hz)
-        for start in range(0, len(self.samples), block):
-            yield Chunk(self.samples[start : start + block])
