@@ -10,12 +10,13 @@ from mubridge.commands.doctor import doctor
 from mubridge.commands.run import run
 from mubridge.errors import MubridgeError
 
-_EXTRA_OF = {
-    **dict.fromkeys(
-        ("mne", "mpremote", "mpy_cross", "scipy", "sklearn", "tomlkit", "tqdm"), "host"
-    ),
-    **dict.fromkeys(("torch", "onnx"), "deep"),
+_PACKAGES_OF = {
+    "host": "jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy sklearn tomlkit tqdm",
+    "deep": "onnx torch",
+    "cluster": "dask distributed",
+    "onnx": "onnxruntime",
 }
+_EXTRA_OF = {package: extra for extra, names in _PACKAGES_OF.items() for package in names.split()}
 
 
 def _plugins() -> Any:
