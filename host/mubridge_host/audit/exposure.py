@@ -1,0 +1,54 @@
+"""Which confounds can reach a bundle, going by its band, channels and window."""
+
+from dataclasses import dataclass
+
+from mubridge import electrodes
+from mubridge.bundle import Bundle
+from mubridge.timing import HOP_SECONDS
+from mubridge_host.audit.features import is_frontal
+from mubridge_host.periods import REACTION_SECONDS
+from mubridge_host.scoring import READ_AT_SECONDS
+
+SLOW_BELOW_HZ = 7.0
+MUSCLE_FROM_HZ = 20.0
+
+
+@dataclass(frozen=True)
+class Exposure:
+    exposed: bool
+    why: str  #: a clause about the decoder
+    #: The bundle gave up a default's protection, so it is flagged until the trials clear it.
+    by_choice: bool = False
+
+
+def exposures(bundle: Bundle, frontal_recorded: bool) -> dict[str, Exposure]:
+    low_hz, high_hz = bundle.band_hz
+    starts = f"its band starts at {low_hz:g} Hz"
+    broadband = low_hz < SLOW_BELOW_HZ
+
+    if own := [name for name in bundle.channels if is_frontal(name)]:
+        names = ", ".join(own[:4]) + f" and {len(own) - 4} more" * (len(own) > 4)
+        frontal = Exposure(True, f"it uses {names}", by_choice=True)
+    elif not all(map(electrodes.position, bundle.channels)):
+        frontal = Exposure(True, "not all of its channels have electrode names")
+    elif broadband and frontal_recorded:
+        frontal = Exposure(True, f"{starts}, and gaze spreads over the scalp", by_choice=True)
+    else:
+        frontal = Exposure(False, "it uses no frontal channel")
+
+    if broadband:
+        onset = Exposure(True, f"{starts}, which lets in the response to the cue", by_choice=True)
+    elif READ_AT_SECONDS - bundle.window_hops * HOP_SECONDS < REACTION_SECONDS - 1e-6:
+        onset = Exposure(True, "its scored window reaches back to the response to the cue")
+    else:
+        onset = Exposure(False, f"{starts}, and its scored window starts later")
+
+    return {
+        "frontal": frontal,
+        "slow_waves": Exposure(broadband, starts, by_choice=broadband),
+        "first_half_second": onset,
+        "muscle": Exposure(
+            high_hz > MUSCLE_FROM_HZ,
+            f"its band ends at {high_hz:g} Hz, and muscle reaches down to {MUSCLE_FROM_HZ:g} Hz",
+        ),
+    }
