@@ -1,0 +1,1 @@
+"""Models scored over a folder of people. `evaluating.py` joins the parts."""

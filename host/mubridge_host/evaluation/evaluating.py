@@ -1,0 +1,225 @@
+"""From a folder of people to a table of scores."""
+
+import sys
+import zipfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from mubridge.atomic import check_output, refuse_bundle_name
+from mubridge.bundle import Bundle
+from mubridge.errors import MubridgeError
+from mubridge_host.cohort import find_people
+from mubridge_host.evaluation.factories import Factory, FactoryLike, find_factory
+from mubridge_host.evaluation.folds import Task, alone, run_task
+from mubridge_host.evaluation.protocols import PROTOCOLS, Fold
+from mubridge_host.evaluation.resume import Store, digest, digest_files, software
+from mubridge_host.evaluation.settings import Settings
+from mubridge_host.evaluation.survey import Entry, survey
+from mubridge_host.evaluation.table import Row, summarise, write_csv
+from mubridge_host.evaluation.workers import Spread, workers
+from mubridge_host.models import MODELS
+from mubridge_host.windows import BAND_HZ
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rows: list[Row]
+    reused: int  #: how many folds an earlier run had finished
+
+    @property
+    def errors(self) -> list[Row]:
+        return [row for row in self.rows if row.error]
+
+    def summary(self) -> str:
+        return summarise(self.rows)
+
+
+def evaluate(
+    folder: str | Path,
+    events: Mapping[Any, str],
+    *,
+    protocols: str | Sequence[str] = "within-person",
+    models: str | Sequence[str] = (),
+    factories: FactoryLike | Sequence[FactoryLike] | Mapping[str, FactoryLike] = (),
+    files: str | Sequence[str] | None = None,
+    output: str | Path | None = None,
+    channels: Sequence[str] | None = None,
+    montage: Sequence[str] | None = None,
+    unit: str | None = None,
+    trial_seconds: float | None = None,
+    band: tuple[float, float] = BAND_HZ,
+    unwanted_per_minute: float = 1.0,
+    population: str | Path | None = None,
+    seed: int = 0,
+    epochs: int = 20,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Score each model on each file. With `output`, write the table and keep finished folds.
+
+    A mapping gives factories their names. The other arguments are `mubridge evaluate`'s options.
+    """
+    protocols = _known("protocol", _several(protocols), list(PROTOCOLS))
+    contenders = _contenders(_several(models), factories)
+    entries = [
+        Entry(person, day, path.relative_to(folder).as_posix(), path.absolute())
+        for person, days in find_people(folder, _several(files or ())).items()
+        for day, paths in days.items()
+        for path in paths
+    ]
+    prior, prior_content = _prior(population)
+    settings = Settings(
+        {str(label): name for label, name in events.items()},
+        channels and tuple(channels),
+        montage and tuple(montage),
+        unit,
+        trial_seconds,
+        (float(band[0]), float(band[1])),
+        float(unwanted_per_minute),
+        prior,
+        seed,
+        epochs,
+    )
+    table = None if output is None else Path(output)
+    if table:
+        sources = [file for factory in contenders.values() if factory for file in factory.files]
+        _check_table(table, [*(entry.path for entry in entries), *sources])
+
+    common = digest(software(), replace(settings, population=prior_content))
+    with workers(jobs, scheduler) as spread:
+        looked = spread(partial(_survey, settings), entries)
+        for position, entry in _bar(looked, "Reading files", len(entries), 0, progress):
+            entries[position] = entry
+        _check_events(entries, settings)
+        tasks = [
+            Task(protocol, name, factory, fold, settings)
+            for protocol in protocols
+            for name, factory in contenders.items()
+            for fold in _plan(protocol, entries)
+        ]
+        rows, reused = _run(tasks, common, Store(table), spread, progress)
+
+    _check_any_scored([row.error for row in rows])
+    order = product(protocols, contenders, [entry.name for entry in entries])
+    rank = {names: position for position, names in enumerate(order)}
+    rows.sort(key=lambda row: rank[row.protocol, row.model, row.file])
+    if table:
+        write_csv(rows, table)
+    return Evaluation(rows, reused)
+
+
+def _several(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) or callable(value) else list(value)
+
+
+def _known(kind: str, names: Sequence[str], choices: Sequence[str]) -> list[str]:
+    if unknown := [name for name in names if name not in choices]:
+        raise MubridgeError(f"There is no {kind} {unknown[0]}. Give one of {', '.join(choices)}.")
+    return list(dict.fromkeys(names))
+
+
+def _contenders(models: Sequence[str], factories: Any) -> dict[str, Factory | None]:
+    if isinstance(factories, Mapping):
+        found = [find_factory(source, name) for name, source in factories.items()]
+    else:
+        found = [find_factory(source) for source in dict.fromkeys(_several(factories))]
+    chosen = _known("model", models or ([] if found else ["auto"]), ["auto", *MODELS])
+    contenders: dict[str, Factory | None] = dict.fromkeys(chosen)
+    for factory in found:
+        if contenders.setdefault(factory.name, factory) is not factory:
+            raise MubridgeError(
+                f"Two models are called {factory.name}. Give the factories as a dict, by name."
+            )
+    return contenders
+
+
+def _prior(population: str | Path | None) -> tuple[str, str]:
+    """What to give `train`, and a hash of it. The shipped priors may hold the people tested."""
+    if population is None or population == "none":
+        return "none", "none"
+    bundle = Bundle.load(population)
+    if not Path(population).is_file():
+        return str(population), digest(sorted(bundle.files.items()), bundle.training)
+    return str(Path(population).absolute()), digest_files([Path(population)])
+
+
+def _check_table(path: Path, inputs: Sequence[Path]) -> None:
+    refuse_bundle_name(path)
+    check_output(path, inputs)
+    if zipfile.is_zipfile(path):
+        raise MubridgeError(f"Cannot write {path}: it is a bundle or an archive. Give a .csv file.")
+
+
+def _survey(settings: Settings, entry: Entry) -> Entry:
+    with alone():
+        return survey(entry, settings)
+
+
+def _bar(results: Any, title: str, total: int, done: int, shown: bool) -> Any:
+    return tqdm(
+        results,
+        title,
+        total,
+        initial=done,
+        bar_format="{desc}: {n} of {total} |{bar:30}| {elapsed}, {remaining} left",
+        disable=not shown,
+        mininterval=0.2 if sys.stderr.isatty() else 10,
+    )
+
+
+def _check_any_scored(errors: Sequence[str]) -> None:
+    """Where everything fails the fault is in the command, and a table would only repeat it."""
+    if all(errors):
+        raise MubridgeError(Counter(errors).most_common(1)[0][0])
+
+
+def _check_events(entries: Sequence[Entry], settings: Settings) -> None:
+    _check_any_scored([entry.error for entry in entries])
+    if unseen := [e for e in settings.events if not any(e in entry.events for entry in entries)]:
+        raise MubridgeError(
+            f"No recording has the event {unseen[0]}. Correct --events; `mubridge inspect` lists "
+            "a file's events."
+        )
+
+
+def _plan(protocol: str, entries: Sequence[Entry]) -> list[Fold]:
+    bad = [Fold([entry], error=entry.error) for entry in entries if entry.error]
+    return [*PROTOCOLS[protocol]([entry for entry in entries if not entry.error]), *bad]
+
+
+def _key(task: Task, common: str) -> str:
+    fold = task.fold
+    sides = [
+        [(entry.person, entry.day, entry.name, entry.content) for entry in side]
+        for side in (fold.training, fold.tested)
+    ]
+    code = task.factory and task.factory.code
+    return digest(common, task.protocol, task.name, code, sides, fold.channels)
+
+
+def _run(
+    tasks: Sequence[Task], common: str, store: Store, spread: Spread, progress: bool
+) -> tuple[list[Row], int]:
+    """Every task's rows, and how many of the tasks were finished already."""
+    rows, waiting, reused = [], [], 0
+    for task in tasks:
+        if task.fold.error:
+            rows += task.failed(task.fold.error)
+        elif kept := store.load(_key(task, common)):
+            rows += kept
+            reused += 1
+        else:
+            waiting.append(task)
+    results = spread(run_task, waiting)
+    for position, new in _bar(results, "Folds", reused + len(waiting), reused, progress):
+        store.save(_key(waiting[position], common), new)
+        rows += new
+    return rows, reused

@@ -1,0 +1,24 @@
+"""What is the same for every fold of an evaluation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    events: Mapping[str, str]
+    channels: Sequence[str] | None
+    montage: Sequence[str] | None
+    unit: str | None
+    trial_seconds: float | None
+    band: tuple[float, float]
+    unwanted_per_minute: float
+    population: str
+    seed: int
+    epochs: int
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The arguments with which training and replay read a recording."""
+        return {"montage": self.montage, "unit": self.unit, "trial_seconds": self.trial_seconds}
