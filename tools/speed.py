@@ -25,8 +25,9 @@ from mubridge.stopwatch import Step
 from mubridge_host import band_pass
 from mubridge_host.calibration import record_calibration
 from mubridge_host.models.csp_lda import CspLda
-from mubridge_host.models.eegnet import BATCH, EegNet, training_step
-from mubridge_host.models.eegnet_network import Network
+from mubridge_host.models.eegnet import EegNet
+from mubridge_host.models.eegnet_network import EegNetNetwork
+from mubridge_host.models.network_descent import BATCH, training_step
 from mubridge_host.periods import find_periods
 from mubridge_host.recording import Recording
 from mubridge_host.windows import BAND_HZ, RATE_HZ, WINDOW_HOPS, cut_windows
@@ -128,7 +129,7 @@ def training_row(channels: int, rounds: int, floor: float) -> Row:
 
     standard = peers.standard_eegnet(channels, windows.shape[2], RATE_HZ // 2 | 1)
     measures = {
-        "ours": measure(Network(channels, len(CLASSES), RATE_HZ // 25, 0.25), windows),
+        "ours": measure(EegNetNetwork(channels, len(CLASSES), RATE_HZ // 25, 0.25), windows),
         "peer": measure(standard, windows[:, None]),
     }
     times = _interleave(measures, rounds)

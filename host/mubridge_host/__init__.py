@@ -6,9 +6,13 @@ from mubridge.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from mubridge_host.controller.flashing import flash as flash
+    from mubridge_host.evaluation.evaluating import evaluate as evaluate
     from mubridge_host.exports import export as export
+    from mubridge_host.importing import import_model as import_model
     from mubridge_host.models.csp_lda import CspLda as CspLda
     from mubridge_host.models.eegnet import EegNet as EegNet
+    from mubridge_host.models.ensemble import Ensemble as Ensemble
+    from mubridge_host.models.shallow import ShallowNet as ShallowNet
     from mubridge_host.recording import inspect as inspect
     from mubridge_host.replaying import replay as replay
     from mubridge_host.training import train as train
@@ -18,8 +22,12 @@ __getattr__ = lazy_attributes(
     {
         "CspLda": "models.csp_lda",
         "EegNet": "models.eegnet",
+        "Ensemble": "models.ensemble",
+        "ShallowNet": "models.shallow",
+        "evaluate": "evaluation.evaluating",
         "export": "exports",
         "flash": "controller.flashing",
+        "import_model": "importing",
         "inspect": "recording",
         "replay": "replaying",
         "train": "training",

@@ -58,12 +58,12 @@ class Graph:
 
     def _add(self, shape: tuple[int, ...], dtype: str, **fields: Any) -> int:
         kind = getattr(schema.TensorType, _TYPES[dtype])
-        fields.setdefault("name", f"t{len(self._tensors)}")
+        fields["name"] = fields.get("name") or f"t{len(self._tensors)}"
         self._tensors.append(_make(schema.TensorT, shape=list(shape), type=kind, **fields))
         return len(self._tensors) - 1
 
     def activation(
-        self, name: str, shape: tuple[int, ...], quantisation: Quantisation | None = None
+        self, name: str | None, shape: tuple[int, ...], quantisation: Quantisation | None = None
     ) -> Tensor:
         """Int8 if it has a quantisation, or else float32."""
         if quantisation is None:
@@ -72,6 +72,9 @@ class Graph:
         return Tensor(
             self._add(shape, "int8", name=name, quantization=parameters), shape, quantisation
         )
+
+    def rename(self, tensor: Tensor, name: str) -> None:
+        self._tensors[tensor.index].name = name
 
     def constant(
         self, values: np.ndarray, scales: np.ndarray | None = None, axis: int = 0

@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from mubridge.decoders.csp_lda import CspLdaDecoder
-from mubridge.decoders.eegnet import EegNetDecoder
+from mubridge.decoders.ensemble import EnsembleDecoder
+from mubridge.decoders.imported import ImportedDecoder
+from mubridge.decoders.network import NetworkDecoder
 
 if TYPE_CHECKING:
     from mubridge.bundle import Bundle
 
 
 class Decoder(Protocol):
-    def step(self, signal: np.ndarray) -> list[float]:
-        """(rate / 25, components) in, class probabilities out.
+    def step(self, signal: np.ndarray) -> list[float] | None:
+        """(rate / 25, components) in, class probabilities out, or None if they are not numbers.
 
         The result depends on the last `window_hops` steps alone, so a decoder needs no reset.
         """
@@ -23,5 +25,8 @@ class Decoder(Protocol):
 
 DECODERS: dict[str, Callable[["Bundle"], Decoder]] = {
     "csp-lda": CspLdaDecoder,
-    "eegnet": EegNetDecoder,
+    "eegnet": NetworkDecoder,
+    "shallow": NetworkDecoder,
+    "ensemble": EnsembleDecoder,
+    "imported": ImportedDecoder,
 }

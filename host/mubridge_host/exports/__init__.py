@@ -7,12 +7,17 @@ from pathlib import Path
 
 from mubridge.atomic import atomic_write
 from mubridge.bundle import Bundle
+from mubridge.decoders.network import STREAMING_FILE
 from mubridge.errors import MubridgeError
 from mubridge_host import band_pass
 from mubridge_host.exports.c_header import c_header
 from mubridge_host.exports.tflite_models import TFLITE_MODELS
+from mubridge_host.models.network_weights import WINDOW_FILE
 
 DESCRIPTION_VERSION = 1
+ONNX_FILE = "model.onnx"
+
+log = logging.getLogger("mubridge")
 
 
 def _description(bundle: Bundle) -> bytes:
@@ -31,6 +36,25 @@ def _description(bundle: Bundle) -> bytes:
     return json.dumps(description, indent=1).encode()
 
 
+def _tflite_files(bundle: Bundle) -> dict[str, bytes]:
+    if bundle.model not in TFLITE_MODELS:
+        log.warning("No .tflite file: the %s model has no such form.", bundle.model)
+        return {}
+    return TFLITE_MODELS[bundle.model](bundle)
+
+
+def _onnx_files(bundle: Bundle) -> dict[str, bytes]:
+    if not find_spec("onnx"):
+        log.warning("No ONNX file: that needs mubridge[deep].")
+        return {}
+    from mubridge_host.exports.onnx_models import ONNX_MODELS, onnx_model
+
+    if bundle.model not in ONNX_MODELS:
+        log.warning("No ONNX file: the %s model has no such form.", bundle.model)
+        return {}
+    return {ONNX_FILE: onnx_model(bundle)}
+
+
 def export(bundle: Bundle, folder: str | Path) -> list[Path]:
     """Write the files into `folder`, and return their paths."""
     folder = Path(folder)
@@ -40,16 +64,11 @@ def export(bundle: Bundle, folder: str | Path) -> list[Path]:
     files = {
         "front_end.json": _description(bundle),
         "mubridge_model.h": c_header(bundle).encode(),
-        **TFLITE_MODELS[bundle.model](bundle),
+        **_tflite_files(bundle),
+        **_onnx_files(bundle),
     }
-    if find_spec("onnx"):
-        from mubridge_host.exports.onnx_models import onnx_model
-
-        files["model.onnx"] = onnx_model(bundle)
-    else:
-        logging.getLogger("mubridge").warning("No ONNX file: that needs mubridge[deep].")
     # Another model's file beside these would be taken for part of them.
-    stale = [name for name in ("streaming.tflite", "model.onnx") if name not in files]
+    stale = [name for name in (STREAMING_FILE, WINDOW_FILE, ONNX_FILE) if name not in files]
     if left_over := [name for name in stale if (folder / name).exists()]:
         raise MubridgeError(
             f"{folder} holds {', '.join(left_over)} from another export. Give an empty folder."

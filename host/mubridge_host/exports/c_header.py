@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from mubridge.bundle import Bundle
 from mubridge.decoders.csp_lda import LDA_FILE, lda_weights
-from mubridge.decoders.eegnet import STREAMING_FILE
+from mubridge.decoders.ensemble import VOTES_FILE, vote_weights
+from mubridge.decoders.network import STREAMING_FILE
 from mubridge.fixed_point import FixedPoint
 from mubridge_host import band_pass
 
@@ -62,6 +63,9 @@ def c_header(bundle: Bundle) -> str:
             "[CLASSES][COMPONENTS + 1]: weights on ln(mean square over the window), then bias."
         )
         parts.append(_matrix("lda", comment, lda_weights(bundle)))
+    if VOTES_FILE in bundle.files:
+        comment = "[stages][2]: the weights of EEGNet's and ShallowConvNet's probabilities."
+        parts.append(_matrix("votes", comment, vote_weights(bundle)))
     if network := bundle.files.get(STREAMING_FILE):
         declaration = f"uint8_t mubridge_tflite[{len(network)}] __attribute__((aligned(16)))"
         parts.append("/* The streaming int8 network. */\n" + _array(declaration, network))

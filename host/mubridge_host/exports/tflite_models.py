@@ -4,8 +4,8 @@ import numpy as np
 
 from mubridge.bundle import Bundle
 from mubridge.decoders.csp_lda import lda_weights
-from mubridge.decoders.eegnet import STREAMING_FILE
-from mubridge_host.models.eegnet_weights import WINDOW_FILE
+from mubridge.decoders.network import STREAMING_FILE
+from mubridge_host.models.network_weights import WINDOW_FILE
 from mubridge_host.tflite import Graph
 
 
@@ -31,8 +31,8 @@ def _csp_lda(bundle: Bundle) -> dict[str, bytes]:
     return {WINDOW_FILE: graph.serialise([signal], [logits])}
 
 
-def _eegnet(bundle: Bundle) -> dict[str, bytes]:
+def _network(bundle: Bundle) -> dict[str, bytes]:
     return {name: bundle.files[name] for name in (STREAMING_FILE, WINDOW_FILE)}
 
 
-TFLITE_MODELS = {"csp-lda": _csp_lda, "eegnet": _eegnet}
+TFLITE_MODELS = {"csp-lda": _csp_lda, "eegnet": _network, "shallow": _network, "ensemble": _network}

@@ -9,7 +9,12 @@ if TYPE_CHECKING:
     from mubridge_host.models.estimator import WindowClassifier
 
 # Imported by name, since EEGNet needs torch.
-MODELS = {"csp-lda": ("csp_lda", "CspLda"), "eegnet": ("eegnet", "EegNet")}
+MODELS = {
+    "csp-lda": ("csp_lda", "CspLda"),
+    "eegnet": ("eegnet", "EegNet"),
+    "shallow": ("shallow", "ShallowNet"),
+    "ensemble": ("ensemble", "Ensemble"),
+}
 
 
 def make_estimator(model: str, seed: int, device: str | None) -> "WindowClassifier":

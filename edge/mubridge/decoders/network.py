@@ -1,7 +1,8 @@
 """An int8 streaming network in LiteRT.
 
 Its first input is a hop of signal and its first output the logits. Each further output is state,
-to be fed to the input at the same position on the next hop.
+to be fed to the input at the same position on the next hop. The logits may come as several rows
+that round at different points: their mean is finer than one int8 step.
 """
 
 import os
@@ -32,8 +33,8 @@ def _without_banner() -> Iterator[None]:
         os.close(stderr)
 
 
-class EegNetDecoder:
-    def __init__(self, bundle: "Bundle") -> None:
+class StreamingNetwork:
+    def __init__(self, bundle: "Bundle", outputs: int) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         model = Interpreter(model_content=bundle.files[STREAMING_FILE], num_threads=1)
@@ -42,7 +43,7 @@ class EegNetDecoder:
         signal, *states_in = model.get_input_details()
         logits, *states_out = model.get_output_details()
         shape = (bundle.hop_samples, bundle.components)
-        if tuple(signal["shape"][-2:]) != shape or logits["shape"][-1] != len(bundle.classes):
+        if tuple(signal["shape"][-2:]) != shape or logits["shape"][-1] != outputs:
             raise ValueError("the network does not fit its classes and channels")
         for state in states_in:
             model.set_tensor(state["index"], np.zeros(state["shape"], np.int8))
@@ -51,13 +52,14 @@ class EegNetDecoder:
         self._states = [
             (old["index"], new["index"]) for old, new in zip(states_in, states_out, strict=True)
         ]
-        self._logit_scale = logits["quantization"][0]
+        self.logit_scale: float = logits["quantization"][0] / int(logits["shape"][0])
         self._input = np.zeros(signal["shape"], np.int8)
         self._counts = self._input.reshape(shape)
         self._rounded = np.zeros(shape)
         self._lowest, self._highest = np.full(shape, -128.0), np.full(shape, 127.0)
 
-    def step(self, signal: np.ndarray) -> list[float]:
+    def logits(self, signal: np.ndarray) -> list[float]:
+        """One hop on; the result is in units of `logit_scale`."""
         # The spatial matrix has already scaled the signal to int8 counts.
         rounded = np.rint(signal, self._rounded)
         np.minimum(rounded, self._highest, out=rounded)
@@ -66,4 +68,12 @@ class EegNetDecoder:
         self._invoke()
         for old, new in self._states:
             self._set(old, self._get(new))
-        return softmax(self._get(self._logits).tolist()[0], self._logit_scale)
+        return list(map(sum, self._get(self._logits).T.tolist()))
+
+
+class NetworkDecoder(StreamingNetwork):
+    def __init__(self, bundle: "Bundle") -> None:
+        super().__init__(bundle, len(bundle.classes))
+
+    def step(self, signal: np.ndarray) -> list[float]:
+        return softmax(self.logits(signal), self.logit_scale)
