@@ -82,13 +82,21 @@ def test_gaze_is_reported_but_does_not_flag_a_default_bundle(default, looking):
     assert "does not read that: it uses no frontal channel" in "\n".join(describe_audit(result))
 
 
-def test_frontal_channels_and_a_long_window_each_expose_a_bundle(default, looking):
-    for change, key in [
-        ({"channels": CAP[2:]}, "frontal"),
-        ({"window_hops": 60}, "first_half_second"),
-    ]:
-        probes = audit(replace(default, **change), [run(*looking)])["probes"]
-        assert [name for name, probe in probes.items() if probe["flagged"]] == [key]
+def test_gaze_flags_a_bundle_on_frontal_channels(default, looking):
+    probes = audit(replace(default, channels=CAP[2:]), [run(*looking)])["probes"]
+    assert [name for name, probe in probes.items() if probe["flagged"]] == ["frontal"]
+
+
+def test_a_long_window_is_flagged_only_for_a_response_to_the_cue_in_its_band(default, looking):
+    samples, periods = looking[0].copy(), looking[1]
+    longer = replace(default, window_hops=60)
+    assert not audit(longer, [run(samples, periods)])["flagged"]
+    burst = 40 * np.hanning(25) * np.sin(2 * np.pi * 15 * np.arange(25) / 125)
+    for period in periods:
+        if period.name == "left":
+            samples[round(125 * period.onset_s) + 20 :][:25, 2] += burst
+    assert audit(longer, [run(samples, periods)])["probes"]["early_in_band"]["flagged"]
+    assert not audit(default, [run(samples, periods)])["flagged"]
 
 
 def test_muscle_flags_only_a_band_that_it_reaches(default):

@@ -74,7 +74,8 @@ def test_the_report_has_every_part_and_needs_nothing_else(report, bundle, raw):
     parts += ["Budget: 0.75 a minute", "This bundle:", "The first half second"]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
-    assert all(text in page.text for _, text in describe(summary))
+    assert all(text in page.text for label, text in describe(summary) if label != "Verdict")
+    assert page.text.count("It works.") == 1
     assert len(page.figures()) == 3
     assert "trained on this recording" not in page.text
 

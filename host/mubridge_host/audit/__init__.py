@@ -22,6 +22,7 @@ TITLES = {
     "frontal": "frontal channels",
     "slow_waves": "slow waves",
     "first_half_second": "the first half second",
+    "early_in_band": "the first half second in band",
     "muscle": "muscle",
 }
 HEADLINES = {
@@ -41,14 +42,18 @@ def audit(bundle: Bundle, runs: Sequence[tuple[Recording, Sequence[Period]]]) ->
     names = np.array([period.name for _, period in trials], str)
     eyes = features.nearest_the_eyes([recording for recording, _ in runs])
     channels = list(dict.fromkeys([*bundle.channels, *eyes]))
-    read = features.read_features(trials, channels)
+    read = features.read_features(bundle, trials, channels)
 
     own = list(range(len(bundle.channels)))
     frontal = [index for index, name in enumerate(channels) if features.is_frontal(name)]
     inputs = {
         "frontal": (read.waves, frontal),
         "slow_waves": (read.waves, own),
-        "first_half_second": (read.waves[:, : round(0.5 / features.STEP_SECONDS)], own),
+        "first_half_second": (
+            read.waves[:, : round(REACTION_SECONDS / features.STEP_SECONDS)],
+            own,
+        ),
+        "early_in_band": (read.early, own),
         "muscle": (read.muscle, own),
     }
     probes, flags, remarks, doubts = {}, [], [], False
@@ -79,13 +84,14 @@ def audit(bundle: Bundle, runs: Sequence[tuple[Recording, Sequence[Period]]]) ->
 def describe_audit(result: Mapping[str, Any]) -> list[str]:
     """The verdict, a line for each probe, then the reasons and remarks."""
     lines = [HEADLINES[result["verdict"]]]
+    width = 2 + max(len(TITLES[key]) for key in result["probes"])
     for key, probe in result["probes"].items():
         figures = probe["not_measured"] or (
             f"{probe['accuracy']:.0%} of {probe['trials']} trials, chance {probe['chance']:.0%}, "
             f"p = {probe['p_value']:.2g}"
         )
         reach = "exposed" if probe["exposed"] else "not exposed"
-        lines.append(f"  {TITLES[key].capitalize():<23}{figures}: {probe['finding']}; {reach}")
+        lines.append(f"  {TITLES[key].capitalize():<{width}}{figures}: {probe['finding']}; {reach}")
     return lines + result["reasons"] + result["remarks"]
 
 

@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 from mubridge import electrodes
 from mubridge.bundle import Bundle
-from mubridge.timing import HOP_SECONDS
-from mubridge_host.audit.features import is_frontal
-from mubridge_host.periods import REACTION_SECONDS
-from mubridge_host.scoring import READ_AT_SECONDS
+from mubridge_host.audit.features import early_times_s, is_frontal
 
 SLOW_BELOW_HZ = 7.0
 MUSCLE_FROM_HZ = 20.0
@@ -36,10 +33,13 @@ def exposures(bundle: Bundle, frontal_recorded: bool) -> dict[str, Exposure]:
     else:
         frontal = Exposure(False, "it uses no frontal channel")
 
+    in_band = {}
     if broadband:
         onset = Exposure(True, f"{starts}, which lets in the response to the cue", by_choice=True)
-    elif READ_AT_SECONDS - bundle.window_hops * HOP_SECONDS < REACTION_SECONDS - 1e-6:
-        onset = Exposure(True, "its scored window reaches back to the response to the cue")
+    elif len(early_times_s(bundle)):
+        # That response is mostly slow, so only what passes the band can count against it.
+        onset = Exposure(False, starts)
+        in_band["early_in_band"] = Exposure(True, "its scored window reaches back that far")
     else:
         onset = Exposure(False, f"{starts}, and its scored window starts later")
 
@@ -47,6 +47,7 @@ def exposures(bundle: Bundle, frontal_recorded: bool) -> dict[str, Exposure]:
         "frontal": frontal,
         "slow_waves": Exposure(broadband, starts, by_choice=broadband),
         "first_half_second": onset,
+        **in_band,
         "muscle": Exposure(
             high_hz > MUSCLE_FROM_HZ,
             f"its band ends at {high_hz:g} Hz, and muscle reaches down to {MUSCLE_FROM_HZ:g} Hz",

@@ -11,8 +11,11 @@ import numpy as np
 from scipy import signal
 
 from mubridge import electrodes
+from mubridge.bundle import Bundle
 from mubridge.front_end import MUSCLE_CORNER_HZ
 from mubridge.front_end.resampler import MAINS_HZ
+from mubridge.timing import HOP_SECONDS
+from mubridge_host import band_pass
 from mubridge_host.periods import REACTION_SECONDS, Period
 from mubridge_host.recording import Recording
 from mubridge_host.scoring import READ_AT_SECONDS
@@ -29,10 +32,11 @@ _READ_VALUES = 2**21
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Both are (trials, steps, channels), and NaN where a channel is absent, broken or flat."""
+    """Each is (trials, steps, channels), and NaN where a channel is absent, broken or flat."""
 
     waves: np.ndarray  #: microvolts, less those just before the cue
     muscle: np.ndarray  #: log power, in one step
+    early: np.ndarray  #: what of the first half second is in the bundle's band and scored window
 
 
 def is_frontal(name: str) -> bool:
@@ -62,10 +66,20 @@ def is_readable(recording: Recording, period: Period) -> bool:
     )
 
 
-def read_features(trials: Sequence[tuple[Recording, Period]], channels: Sequence[str]) -> Features:
+def early_times_s(bundle: Bundle) -> np.ndarray:
+    """Moments of the first half second that the bundle's scored window holds, if any."""
+    start_s = max(READ_AT_SECONDS - bundle.window_hops * HOP_SECONDS, 0)
+    return np.arange(start_s, REACTION_SECONDS - 1e-6, 0.4 / bundle.band_hz[1])
+
+
+def read_features(
+    bundle: Bundle, trials: Sequence[tuple[Recording, Period]], channels: Sequence[str]
+) -> Features:
     """Reads a trial at a time, and a dense fast one a few channels at a time."""
     waves = np.full((len(trials), _STEPS, len(channels)), np.nan)
     muscle = np.full((len(trials), 1, len(channels)), np.nan)
+    early_s = early_times_s(bundle) + _BASELINE_STEPS * STEP_SECONDS
+    early = np.full((len(trials), len(early_s), len(channels)), np.nan)
     recordings = {recording for recording, _ in trials}
     rows = {recording: _rows(recording, channels) for recording in recordings}
     top_hz = min([_MUSCLE_TOP_HZ, *(0.45 * recording.rate_hz for recording in recordings)])
@@ -83,7 +97,9 @@ def read_features(trials: Sequence[tuple[Recording, Period]], channels: Sequence
             waves[trial][:, columns] = steps[_BASELINE_STEPS:] - steps[:_BASELINE_STEPS].mean(0)
             effort = samples[starts[_BASELINE_STEPS + round(REACTION_SECONDS / STEP_SECONDS)] :]
             muscle[trial][:, columns] = _log_muscle_power(effort, recording.rate_hz, top_hz)
-    return Features(waves, muscle)
+            if len(early_s):
+                early[trial][:, columns] = _in_band(samples, recording.rate_hz, bundle, early_s)
+    return Features(waves, muscle, early)
 
 
 def _edges_s(period: Period) -> np.ndarray:
@@ -97,6 +113,14 @@ def _rows(recording: Recording, channels: Sequence[str]) -> dict[int, int]:
         for column, name in enumerate(channels)
         if not is_frontal(name) or recording.channels.count(name) == 1
     }
+
+
+def _in_band(samples: np.ndarray, rate_hz: float, bundle: Bundle, at_s: np.ndarray) -> np.ndarray:
+    high_hz = min(bundle.band_hz[1], 0.45 * rate_hz)
+    band_hz = np.clip(bundle.band_hz[0], 0.1, 0.9 * high_hz), high_hz
+    sections = signal.butter(band_pass.ORDER, band_hz, "bandpass", fs=rate_hz, output="sos")
+    filtered = np.asarray(signal.sosfilt(sections, samples - samples[0], axis=0))
+    return filtered[np.rint(at_s * rate_hz).astype(int)]
 
 
 def _log_muscle_power(samples: np.ndarray, rate_hz: float, top_hz: float) -> np.ndarray:

@@ -64,7 +64,7 @@ def write_report(
         recordings=recordings,
         verdict=summary.get("verdict"),
         trained_on_this=summary.get("trained_on_this"),
-        headlines=describe(summary),
+        headlines=describe({**summary, "verdict": None}),  # the page opens with that
         rows=confusion(stretches, bundle.classes),
         read_at_s=READ_AT_SECONDS,
         patterns=_pattern_figures(bundle, recordings, stretches),
