@@ -1,11 +1,14 @@
 import hashlib
 import json
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 
+import flatbuffers
 import numpy as np
 import onnx
 import pytest
+from ai_edge_litert.schema_py_generated import BuiltinOperator, ModelT
 from click.testing import CliRunner
 from onnx import helper, numpy_helper
 from scipy import signal, special
@@ -15,8 +18,11 @@ from mubridge import Bundle, MubridgeError
 from mubridge.cli import main
 from mubridge.decoders.imported_resampling import samples_needed, window_resampler
 from mubridge.electrodes import MOTOR_MONTAGE
+from mubridge.emulator.user import SimulatedUser
+from mubridge.front_end import FrontEnd
 from mubridge.policy import PolicySettings
 from mubridge_host import band_pass, import_model, replay
+from mubridge_host.calibration import record_calibration
 from mubridge_host.tflite import Graph, Quantisation
 
 CLASSES = ["rest", "left", "right"]
@@ -76,6 +82,14 @@ def linear_tflite(path, quantised=False):
     graph.operator("FULLY_CONNECTED", 6, [eeg, kernel], logits, "FullyConnectedOptions")
     path.write_bytes(graph.serialise([eeg], [logits]))
     return path
+
+
+@contextmanager
+def editing(path):
+    model, builder = ModelT.InitFromPackedBuf(path.read_bytes()), flatbuffers.Builder()
+    yield model
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    path.write_bytes(builder.Output())
 
 
 @pytest.fixture
@@ -188,7 +202,9 @@ def test_an_mne_epoch_s_extra_sample_is_accepted(path):
 
 def test_a_wide_band_is_not_cut_short_by_the_front_end(path):
     bundle = imported(linear_onnx(path), rate_hz=250, window_seconds=0.5, band_hz=(4, 100))
-    assert bundle.rate_hz * band_pass.FRONT_END_SHARE > 110
+    front_end = FrontEnd(bundle.biquads.real, np.eye(1), bundle.rate_hz, 1000)
+    tone = np.sin(2 * np.pi * 85 * np.arange(2000) / 1000)[:, None]
+    assert np.abs([front_end.step(hop) for hop in np.split(tone, 50)][25:]).max() > 0.9
 
 
 def test_an_untested_threshold_never_fires(path):
@@ -231,17 +247,21 @@ def test_external_weights_are_copied_in_and_never_read_by_a_bundle(path, monkeyp
         imported(path)
 
 
-def test_custom_tflite_operators_are_refused(tmp_path):
-    import flatbuffers
-    from ai_edge_litert.schema_py_generated import BuiltinOperator, ModelT
-
+def test_a_tflite_input_may_be_dynamic(tmp_path):
     path = linear_tflite(tmp_path / "net.tflite")
-    model, builder = ModelT.InitFromPackedBuf(path.read_bytes()), flatbuffers.Builder()
-    (code,) = model.operatorCodes
-    code.builtinCode = code.deprecatedBuiltinCode = BuiltinOperator.CUSTOM
-    code.customCode = "FlexMatMul"
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    path.write_bytes(builder.Output())
+    with editing(path) as model:
+        (graph,) = model.subgraphs
+        eeg = graph.tensors[graph.inputs[0]]
+        eeg.shape, eeg.shapeSignature = [1, 8, 1, 1], [-1, 8, -1, 1]
+    assert probabilities(path) == pytest.approx(expected(last_window()), abs=1e-5)
+
+
+def test_custom_tflite_operators_are_refused(tmp_path):
+    path = linear_tflite(tmp_path / "net.tflite")
+    with editing(path) as model:
+        (code,) = model.operatorCodes
+        code.builtinCode = code.deprecatedBuiltinCode = BuiltinOperator.CUSTOM
+        code.customCode = "FlexMatMul"
     with pytest.raises(MubridgeError, match="custom operator 'FlexMatMul'"):
         imported(path)
 
@@ -275,6 +295,7 @@ def test_an_interface_that_does_not_fit_is_corrupt(path, change):
         ({}, "--rate nan", "--rate is nan"),
         ({}, "--window 11", "--window is 11"),
         ({}, "--band 8-70", "End --band below"),
+        ({}, "--calibrate a.edf", "--calibrate and --events"),
         ({}, "--unit furlong", "--unit furlong"),
         ({}, "--layout 1TC", "--layout 1CT"),
         ({}, "--scores probabilities", "not probabilities"),
@@ -353,16 +374,22 @@ def test_a_braindecode_network_is_imported_replayed_and_benchmarked(path, calibr
     torch.optim.swa_utils.update_bn([inputs], network)  # its averages lag so short a training
     torch.onnx.export(network.eval(), (inputs[:1],), path, dynamo=False)
 
-    result = command_line(path, "--rate 128 --window 2 --band 4-38")
+    fresh, user = path.with_name("fresh_raw.fif"), SimulatedUser()
+    user.read(400 * user.rate_hz)
+    record_calibration(user, trials=5, seed=1).save(fresh, verbose="ERROR")
+    tuning = f"--calibrate {fresh} --events rest=rest,left=left,right=right"
+    result = command_line(path, f"--rate 128 --window 2 --band 4-38 {tuning}")
     assert "256 samples at 128 Hz" in result.stdout, result.output
     bundle_path = path.with_suffix(".mubridge")
-    bundle, eeg = Bundle.load(bundle_path), acting([("rest", 5), ("left", 4), ("right", 4)])
+    bundle = Bundle.load(bundle_path)
+    eeg = acting([("rest", 6), ("left", 4), ("rest", 6), ("right", 4)])
     ours = {round(d.time_s, 2): d.probabilities for d in decide(bundle, eeg)}
-    theirs = network(windows(at_128_hz(eeg), range(3, 13))).softmax(1).detach().numpy()
-    np.testing.assert_allclose([ours[end] for end in range(3, 13)], theirs, atol=0.002)
+    theirs = network(windows(at_128_hz(eeg), range(3, 20))).softmax(1).detach().numpy()
+    np.testing.assert_allclose([ours[end] for end in range(3, 20)], theirs, atol=0.002)
     assert set(theirs.argmax(1)) == {0, 1, 2}
 
-    assert replay(bundle, calibration, SIMULATED_EVENTS).summary["trials"]["accuracy"] >= 0.9
+    assert commands(decide(bundle, eeg)) == ["left", "right"]
+    assert replay(bundle, fresh, SIMULATED_EVENTS).summary["trials"]["accuracy"] >= 0.9
     timing = json.loads(succeeds(mubridge("bench", bundle_path, "--seconds", 1, "--json")))
     assert timing["model"] == "imported"
     assert timing["live"]["hop_to_firmware_ms"]["count"] == 25

@@ -19,6 +19,7 @@ Shape = tuple[int, ...]
 _ONNX_TYPES = {"tensor(float)": "f4", "tensor(double)": "f8", "tensor(float16)": "f2"}
 # The key that names a tensor's file, after the last byte of its length, however that is encoded.
 _EXTERNAL_DATA_KEY = re.compile(rb"[\x00\x08]location")
+_READS_FILES = "The network refers to files outside itself, which a bundle may not read."
 
 
 class Network(Protocol):
@@ -66,10 +67,7 @@ def _onnx_runtime() -> Any:
 class OnnxNetwork:
     def __init__(self, model: bytes) -> None:
         if has_external_data(model):  # ONNX Runtime would look for it in the working folder
-            raise MubridgeError(
-                "The network refers to files outside itself, which a bundle may not read. "
-                "Make the bundle with `mubridge import`, which copies them in."
-            )
+            raise MubridgeError(f"{_READS_FILES} `mubridge import` copies them in.")
         runtime = _onnx_runtime()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -127,7 +125,7 @@ class LiteNetwork:
             self._interpreter = Interpreter(model_content=model, num_threads=1)
         except (RuntimeError, ValueError) as error:
             raise _failure("LiteRT", error) from error
-        _refuse_custom_operators(model)
+        _check_self_contained(model)
         self._input, self._output = _one_each(
             self._interpreter.get_input_details(), self._interpreter.get_output_details()
         )
@@ -171,11 +169,13 @@ class LiteNetwork:
         return window, run
 
 
-def _refuse_custom_operators(model: bytes) -> None:
-    """TensorFlow's own ("Flex") operators are among them, and some of those open files."""
+def _check_self_contained(model: bytes) -> None:
+    """Custom operators include TensorFlow's own ("Flex"), and some of those open files."""
     from ai_edge_litert.schema_py_generated import Model
 
     root: Any = Model.GetRootAs(model)
+    if hasattr(root, "ExternalBuffersLength") and root.ExternalBuffersLength():
+        raise MubridgeError(f"{_READS_FILES} Convert it with its weights inside.")
     for index in range(root.OperatorCodesLength()):
         if name := root.OperatorCodes(index).CustomCode():
             raise MubridgeError(

@@ -1,17 +1,17 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mubridge.commands import options
+from mubridge.errors import MubridgeError
+from mubridge_host.commands import options as host_options
+from mubridge_host.commands.printing import print_bundle, print_rows
 
+if TYPE_CHECKING:
+    from mubridge.bundle import Bundle
 
-def _band(_: Any, __: Any, text: str) -> tuple[float, ...]:
-    try:
-        low, high = map(float, text.split("-"))
-    except ValueError as error:
-        raise click.BadParameter("write LOW-HIGH in Hz, such as 8-30.") from error
-    return low, high
+_TUNING = ("events", "unwanted_per_minute", "montage", "recording_unit", "trial_seconds")
 
 
 def _names(option: str, metavar: str, purpose: str) -> Any:
@@ -28,7 +28,7 @@ def _names(option: str, metavar: str, purpose: str) -> Any:
 @click.option(
     "--window", "window_seconds", required=True, type=float, metavar="SECONDS", help="Its window."
 )
-@click.option("--band", required=True, metavar="LOW-HIGH", callback=_band)
+@host_options.band(required=True)
 @click.option("--unit", metavar="V|mV|uV|nV", help="The unit that it takes.  [default: uV]")
 @click.option(
     "--standardise",
@@ -44,28 +44,63 @@ def _names(option: str, metavar: str, purpose: str) -> Any:
     type=click.Choice(["logits", "probabilities"], case_sensitive=False),
     help="What it gives, where the values do not tell. Log-probabilities count as logits.",
 )
-@click.option("-o", "--output", required=True, type=options.FILE, metavar="OUT.mubridge")
-def import_model(model: Path, output: Path, band: tuple[float, float], **declared: Any) -> None:
+@host_options.bundle_output
+@click.option(
+    "--calibrate",
+    multiple=True,
+    type=options.FILE,
+    metavar="FILE",
+    help="A labelled recording that it was not trained on, to set the threshold. Repeat for more.",
+)
+@host_options.events(required=False)
+@host_options.budget
+@options.montage()
+@click.option("--recording-unit", metavar="V|mV|uV|nV", help="If a recording has its unit wrong.")
+@host_options.trial_seconds
+def import_model(model: Path, output: Path, calibrate: tuple[Path, ...], **declared: Any) -> None:
     """Bundle your own ONNX or TFLite network."""
     from mubridge.atomic import check_output
-    from mubridge.bundle import REST
-    from mubridge.decoders.imported import read_interface
     from mubridge_host import importing
 
-    check_output(output, [model])
-    bundle = importing.import_model(model, band_hz=band, **declared)
+    tuning = {name: declared.pop(name) for name in _TUNING}
+    if bool(calibrate) != bool(tuning["events"]):
+        raise MubridgeError("--calibrate and --events go together. Give both, or neither.")
+    check_output(output, [model, *calibrate])
+    bundle = importing.import_model(model, band_hz=declared.pop("band"), **declared)
+    if calibrate:
+        bundle = _calibrated(bundle, calibrate, **tuning)
     bundle.save(output)
-    interface = read_interface(bundle)
-    scaling = declared["unit"] or "uV"
-    if interface.standardise:
-        scaling = f"z-scores by {interface.standardise}"
-    click.echo(f"Wrote {output}: imported for {', '.join(bundle.classes)}")
-    click.echo(f"Channels   {','.join(bundle.channels)}")
-    click.echo(
-        f"Input      {interface.samples} samples at {interface.rate_hz:g} Hz, "
-        f"{band[0]:g}-{band[1]:g} Hz, in {scaling}, laid out {interface.layout}"
+    print_bundle(bundle, output)
+    _print_interface(bundle, declared["unit"] or "uV")
+    if not calibrate:
+        click.echo(
+            "It gives probabilities but no commands, since no threshold has been tested. "
+            "Add --calibrate FILE and --events to set one."
+        )
+
+
+def _calibrated(
+    bundle: "Bundle", files: tuple[Path, ...], recording_unit: str | None, **settings: Any
+) -> "Bundle":
+    from mubridge_host.training import tune
+
+    try:
+        return tune(bundle, files, unit=recording_unit, **settings)
+    except MubridgeError as error:  # here, --unit is the network's
+        raise MubridgeError(str(error).replace("--unit", "--recording-unit")) from error
+
+
+def _print_interface(bundle: "Bundle", unit: str) -> None:
+    from mubridge.bundle import REST
+    from mubridge.decoders.imported import read_interface
+
+    interface, (low_hz, high_hz) = read_interface(bundle), bundle.band_hz
+    scaling = f"z-scores by {interface.standardise}" if interface.standardise else unit
+    takes = (
+        f"{interface.samples} samples at {interface.rate_hz:g} Hz, {low_hz:g}-{high_hz:g} Hz, "
+        f"in {scaling}, laid out {interface.layout}"
     )
-    click.echo(f"Output     {interface.scores} for {', '.join(interface.outputs)}")
+    gives = f"{interface.scores} for {', '.join(interface.outputs)}"
+    print_rows([("Input", takes), ("Output", gives)])
     if REST not in interface.outputs:
         click.echo("The network has no rest class, so it names a movement even while you rest.")
-    click.echo("It gives probabilities but no commands, since no threshold has been tested.")
