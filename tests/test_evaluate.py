@@ -14,6 +14,7 @@ from distributed import LocalCluster
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from torch import nn
 
 from conftest import require
 from kit import SIMULATED_EVENTS, mubridge, read_rows
@@ -34,6 +35,7 @@ FACTORIES = """
 import os, signal
 from pathlib import Path
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from features import power
@@ -50,10 +52,9 @@ def lda():
     print("chatter")
     return make_pipeline(FunctionTransformer(power), LinearDiscriminantAnalysis())
 
-def network(n_chans, n_times, n_outputs):
-    from torch import nn
+def guess():
     note()
-    return nn.Sequential(nn.Flatten(), nn.Dropout(), nn.Linear(n_chans * n_times, n_outputs))
+    return DummyClassifier(strategy="uniform")
 
 def nothing():
     pass
@@ -197,8 +198,26 @@ def test_a_built_in_model_scores_as_train_and_replay_do(people):
     assert (rows[0].correct, rows[0].trials) == (summary["trials"]["correct"], 12)
     for column in ("cues", "hits", "wrong", "unwanted", "minutes", "delay_s"):
         assert getattr(rows[0], column) == summary["control"][column]
+    assert rows[0].verdict == summary["verdict"]["verdict"]
     assert alone == people / "ann/day10/a_raw.fif"
     assert (rows[2].training_files, rows[2].trials, rows[2].hits) == (0, 12, None)
+
+
+def test_a_poor_session_is_tested_as_a_stranger_s_but_not_learnt_from(people):
+    (people / "cy/day1").mkdir(parents=True)
+    too_short = record_calibration(SimulatedUser(CHANNELS, 125, seed=5), trials=4)
+    too_short.save(people / "cy/day1/a_raw.fif", verbose="ERROR")
+    files = ["ann/day10/*", "*/day1/*"]
+    *others, cy = evaluate(people, SIMULATED_EVENTS, protocols="across-people", files=files).rows
+    assert (cy.model, cy.training_files, cy.cues) == ("auto", 2, 8) and cy.correct >= 7
+    assert ["needs three people" in row.error for row in others] == [True, True]
+
+
+def test_a_prior_that_holds_the_tested_file_gives_no_score(people):
+    train(people / "bo/day2/a_raw.fif", SIMULATED_EVENTS, model="riemann").save("bo.mubridge")
+    options = {"protocols": "across-day", "models": "riemann", "population": "bo.mubridge"}
+    with pytest.raises(MubridgeError, match="was trained on bo/day2"):
+        evaluate(people, SIMULATED_EVENTS, files="bo/*", **options)
 
 
 def test_no_protocol_learns_from_the_tested_labels(people):
@@ -252,7 +271,7 @@ def test_a_factory_s_model_sees_only_the_past_and_nothing_that_it_learnt(people)
 
 
 def test_the_table_is_the_same_serially_in_parallel_and_on_a_cluster(people):
-    line = f"people {EVENTS} --protocol across-day --model csp-lda --factory mine.py:network"
+    line = f"people {EVENTS} --protocol across-day --model csp-lda --factory mine.py:guess"
     with LocalCluster(
         n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
@@ -267,6 +286,20 @@ def test_the_table_is_the_same_serially_in_parallel_and_on_a_cluster(people):
             assert (os.getpid() in calls()) == (name == "serial")
     assert len(read_rows("serial.csv")) == 4
     assert len({Path(f"{name}.csv").read_bytes() for name in ways}) == 1
+
+
+def test_one_seed_gives_one_network(people):
+    weights = []
+
+    def network(n_chans, n_times, n_outputs):
+        layer = nn.Linear(n_chans * n_times, n_outputs)
+        weights.append(layer.weight)
+        return nn.Sequential(nn.Flatten(), nn.Dropout(), layer)
+
+    options = {"protocols": "across-day", "factories": network, "files": "bo/*", "epochs": 1}
+    for seed in (0, 0, 1):
+        evaluate(people, SIMULATED_EVENTS, seed=seed, **options)
+    assert [weights[0].equal(other) for other in weights[1:]] == [True, False]
 
 
 def test_a_killed_run_resumes_and_changed_inputs_are_run_again(people):
@@ -323,7 +356,7 @@ def test_an_unmodified_braindecode_network_is_evaluated(people):
     require(importlib.util.find_spec("braindecode"), "braindecode")
     network = "braindecode.models:ShallowFBCSPNet"
     (row,) = evaluate(
-        people, SIMULATED_EVENTS, protocols="across-day", factories=network, files="bo/*"
+        people, SIMULATED_EVENTS, protocols="across-day", factories=network, files="bo/*", epochs=10
     ).rows
     assert (row.model, row.trials) == (network, 12) and row.accuracy > 0.8
 
@@ -346,6 +379,7 @@ def test_an_unmodified_braindecode_network_is_evaluated(people):
         ("-o people/ann/day2/a_raw.fif", "it is a recording"),
         ("-o a.mubridge", "a bundle's name"),
         ("-o renamed", "it is a bundle"),
+        ("--model csp-lda --population a.mubridge", "serves only auto and riemann"),
         ("--jobs 0", "--jobs cannot be 0"),
         ("--scheduler tcp://127.0.0.1:{port}", "Cannot reach a Dask scheduler"),
     ],

@@ -6,21 +6,13 @@ import click
 from mubridge.commands import options
 from mubridge_host.commands import options as host_options
 from mubridge_host.evaluation.protocols import PROTOCOLS
-from mubridge_host.models import MODELS
-
-files = click.option(
-    "--files",
-    metavar="GLOB,...",
-    callback=options.parse_names,
-    help="Use only these recordings, such as '*R04.edf,*R08.edf'.  [default: all]",
-)
 
 
 @click.command()
 @click.argument("folder", type=options.FILE)
 @host_options.events(required=True)
 @click.option("-o", "--output", required=True, type=options.FILE, metavar="OUT.csv")
-@files
+@host_options.files
 @click.option(
     "--protocol",
     "protocols",
@@ -33,7 +25,7 @@ files = click.option(
 @click.option(
     "--model",
     "models",
-    type=click.Choice(list(dict.fromkeys(["auto", *MODELS])), case_sensitive=False),
+    type=host_options.model_names,
     multiple=True,
     help="May be repeated.  [default: auto, unless there is a --factory]",
 )
@@ -52,11 +44,14 @@ files = click.option(
     show_default=True,
     help="Passes over the data for a factory's PyTorch module.",
 )
+@host_options.population
+@host_options.budget
 @host_options.channels
+@host_options.band()
 @options.montage()
 @host_options.unit
 @host_options.trial_seconds
-@click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="The networks' random seed.")
+@host_options.seed
 @click.option(
     "--jobs", type=int, default=1, help="How many processes to use; -1 is one for each core."
 )

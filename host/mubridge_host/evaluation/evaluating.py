@@ -1,6 +1,5 @@
 """From a folder of people to a table of scores."""
 
-import sys
 import zipfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,22 +9,24 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from mubridge.atomic import check_output, refuse_bundle_name
-from mubridge.bundle import Bundle
+from mubridge.bundle import Bundle, locate
 from mubridge.errors import MubridgeError
+from mubridge_host import band_pass, tuning
 from mubridge_host.cohort import find_people
 from mubridge_host.evaluation.factories import Factory, FactoryLike, find_factory
-from mubridge_host.evaluation.folds import Task, alone, run_task
+from mubridge_host.evaluation.folds import Task, alone, run_task, takes_prior
 from mubridge_host.evaluation.protocols import PROTOCOLS, Fold
 from mubridge_host.evaluation.resume import Store, digest, digest_files, software
 from mubridge_host.evaluation.settings import Settings
 from mubridge_host.evaluation.survey import Entry, survey
 from mubridge_host.evaluation.table import Row, summarise, write_csv
 from mubridge_host.evaluation.workers import Spread, workers
-from mubridge_host.models import MODELS
-from mubridge_host.windows import BAND_HZ
+from mubridge_host.models import AUTO, MODEL_NAMES
+from mubridge_host.priors import NONE
+from mubridge_host.training import progress_bar
+from mubridge_host.verdict import DEFAULT_BUDGET
+from mubridge_host.windows import BAND_HZ, RATE_HZ
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def evaluate(
     unit: str | None = None,
     trial_seconds: float | None = None,
     band: tuple[float, float] = BAND_HZ,
-    unwanted_per_minute: float = 1.0,
+    unwanted_per_minute: float = DEFAULT_BUDGET,
     population: str | Path | None = None,
     seed: int = 0,
     epochs: int = 20,
@@ -69,17 +70,19 @@ def evaluate(
     """
     protocols = _known("protocol", _several(protocols), list(PROTOCOLS))
     contenders = _contenders(_several(models), factories)
+    tuning.check_budget(unwanted_per_minute)
+    band_pass.design(band, RATE_HZ)
+    prior, prior_content = _prior(population, protocols, contenders)
     entries = [
         Entry(person, day, path.relative_to(folder).as_posix(), path.absolute())
         for person, days in find_people(folder, _several(files or ())).items()
         for day, paths in days.items()
         for path in paths
     ]
-    prior, prior_content = _prior(population)
     settings = Settings(
         {str(label): name for label, name in events.items()},
-        channels and tuple(channels),
-        montage and tuple(montage),
+        tuple(channels) if channels else None,
+        tuple(montage) if montage else None,
         unit,
         trial_seconds,
         (float(band[0]), float(band[1])),
@@ -95,9 +98,10 @@ def evaluate(
 
     common = digest(software(), replace(settings, population=prior_content))
     with workers(jobs, scheduler) as spread:
-        looked = spread(partial(_survey, settings), entries)
-        for position, entry in _bar(looked, "Reading files", len(entries), 0, progress):
-            entries[position] = entry
+        with progress_bar(len(entries), "Reading files", progress) as bar:
+            for position, entry in spread(partial(_survey, settings), tuple(entries)):
+                entries[position] = entry
+                bar.update()
         _check_events(entries, settings)
         tasks = [
             Task(protocol, name, factory, fold, settings)
@@ -107,10 +111,10 @@ def evaluate(
         ]
         rows, reused = _run(tasks, common, Store(table), spread, progress)
 
-    _check_any_scored([row.error for row in rows])
     order = product(protocols, contenders, [entry.name for entry in entries])
     rank = {names: position for position, names in enumerate(order)}
     rows.sort(key=lambda row: rank[row.protocol, row.model, row.file])
+    _check_any_scored([row.error for row in rows])
     if table:
         write_csv(rows, table)
     return Evaluation(rows, reused)
@@ -131,7 +135,7 @@ def _contenders(models: Sequence[str], factories: Any) -> dict[str, Factory | No
         found = [find_factory(source, name) for name, source in factories.items()]
     else:
         found = [find_factory(source) for source in dict.fromkeys(_several(factories))]
-    chosen = _known("model", models or ([] if found else ["auto"]), ["auto", *MODELS])
+    chosen = _known("model", models or ([] if found else [AUTO]), MODEL_NAMES)
     contenders: dict[str, Factory | None] = dict.fromkeys(chosen)
     for factory in found:
         if contenders.setdefault(factory.name, factory) is not factory:
@@ -141,14 +145,21 @@ def _contenders(models: Sequence[str], factories: Any) -> dict[str, Factory | No
     return contenders
 
 
-def _prior(population: str | Path | None) -> tuple[str, str]:
+def _prior(
+    population: str | Path | None, protocols: Sequence[str], models: Mapping[str, Factory | None]
+) -> tuple[str, str]:
     """What to give `train`, and a hash of it. The shipped priors may hold the people tested."""
-    if population is None or population == "none":
-        return "none", "none"
-    bundle = Bundle.load(population)
-    if not Path(population).is_file():
-        return str(population), digest(sorted(bundle.files.items()), bundle.training)
-    return str(Path(population).absolute()), digest_files([Path(population)])
+    if population is None or str(population).strip().lower() == NONE:
+        return NONE, NONE
+    built_in = [name for name, factory in models.items() if not factory]
+    if not any(map(takes_prior, built_in)) or set(protocols) == {"across-people"}:
+        raise MubridgeError(
+            "--population serves only auto and riemann, within a person or across days. Add one "
+            "of those, or leave it out."
+        )
+    Bundle.load(population)
+    path = locate(population).absolute()
+    return str(path), digest_files([path])
 
 
 def _check_table(path: Path, inputs: Sequence[Path]) -> None:
@@ -161,18 +172,6 @@ def _check_table(path: Path, inputs: Sequence[Path]) -> None:
 def _survey(settings: Settings, entry: Entry) -> Entry:
     with alone():
         return survey(entry, settings)
-
-
-def _bar(results: Any, title: str, total: int, done: int, shown: bool) -> Any:
-    return tqdm(
-        results,
-        title,
-        total,
-        initial=done,
-        bar_format="{desc}: {n} of {total} |{bar:30}| {elapsed}, {remaining} left",
-        disable=not shown,
-        mininterval=0.2 if sys.stderr.isatty() else 10,
-    )
 
 
 def _check_any_scored(errors: Sequence[str]) -> None:
@@ -218,8 +217,11 @@ def _run(
             reused += 1
         else:
             waiting.append(task)
-    results = spread(run_task, waiting)
-    for position, new in _bar(results, "Folds", reused + len(waiting), reused, progress):
-        store.save(_key(waiting[position], common), new)
-        rows += new
+    with progress_bar(
+        len(waiting), f"Running {len(waiting)} fold(s)", progress and bool(waiting)
+    ) as bar:
+        for position, new in spread(run_task, waiting):
+            store.save(_key(waiting[position], common), new)
+            rows += new
+            bar.update()
     return rows, reused

@@ -1,32 +1,36 @@
 """One model, trained and tested on one fold. This is what a worker runs."""
 
+import logging
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import mne
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mubridge.bundle import REST, Bundle
+from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
-from mubridge_host import validation
+from mubridge_host import dataset, validation
+from mubridge_host.dataset import Layout
 from mubridge_host.evaluation import outside
 from mubridge_host.evaluation.factories import Factory, blaming
 from mubridge_host.evaluation.protocols import Fold, grouped
 from mubridge_host.evaluation.settings import Settings
-from mubridge_host.evaluation.survey import Entry, cut_run, own_events, reopen
+from mubridge_host.evaluation.survey import Entry, cut_run, own_periods, reopen
 from mubridge_host.evaluation.table import Row, score_columns
-from mubridge_host.periods import REACTION_SECONDS
-from mubridge_host.recording import default_channels
+from mubridge_host.models import bundle_model
+from mubridge_host.periods import REACTION_SECONDS, Period, match_events
+from mubridge_host.population import train_population
+from mubridge_host.priors import NONE
 from mubridge_host.repeats import repeated_periods
 from mubridge_host.replaying import replay
 from mubridge_host.scoring import Stretch, score_trials
 from mubridge_host.training import train
 from mubridge_host.validation import Run
+from mubridge_host.windows import WINDOW_HOPS
 
 #: Gives a tested file's columns.
 _Scorer = Callable[[Entry], dict[str, Any]]
@@ -61,9 +65,9 @@ def alone() -> Iterator[None]:
 def run_task(task: Task) -> list[Row]:
     with alone():
         try:
-            channels = _channels(task.fold, task.settings)
-            _refuse_copies(task.fold, channels, task.settings)
-            score = (_from_factory if task.factory else _from_bundle)(task, channels)
+            layout = _layout(task.fold, task.settings)
+            task = replace(task, fold=_screened(task.fold, layout, task.settings))
+            score = (_from_factory if task.factory else _from_bundle)(task, layout)
         except MubridgeError as error:
             return task.failed(str(error))
         except (ArithmeticError, MemoryError, ValueError) as error:
@@ -78,24 +82,23 @@ def _scored(task: Task, entry: Entry, score: _Scorer) -> Row:
         return task.row(entry, error=str(error))
 
 
-def _channels(fold: Fold, settings: Settings) -> Sequence[str]:
-    learnt = fold.training or fold.tested
-    given = fold.channels or (settings.channels and learnt[0].chosen)
-    return given or default_channels(*(reopen(entry, settings) for entry in learnt))
+def _layout(fold: Fold, settings: Settings) -> Layout:
+    channels = fold.channels or dataset.choose_channels(
+        [reopen(entry, settings) for entry in fold.training or fold.tested], settings.channels
+    )
+    names = {typed: name.strip().lower() for typed, name in settings.events.items()}
+    return Layout(dataset.find_classes(names), tuple(channels), settings.band, WINDOW_HOPS)
 
 
-def _refuse_copies(fold: Fold, channels: Sequence[str], settings: Settings) -> None:
+def _screened(fold: Fold, layout: Layout, settings: Settings) -> Fold:
+    """The fold with only the training files that can be used. Refuses a copy of a tested file."""
     if not fold.training:
-        return
-    # A file without the channels gets its own error when it is scored.
-    tested = []
+        return fold
+    tested, kept = [], []
     for entry in fold.tested:
-        try:
-            tested.append((entry, cut_run(entry, channels, settings)))
-        except MubridgeError:
-            continue
-    for learnt in fold.training:
-        run = cut_run(learnt, channels, settings)
+        with suppress(MubridgeError):  # it gets its own error when it is scored
+            tested.append((entry, cut_run(entry, layout, settings)))
+    for learnt, run in _training_runs(fold, layout, settings):
         (within_itself,) = repeated_periods([run.windows])
         for entry, test in tested:
             repeats = repeated_periods([test.windows, run.windows])[1] - within_itself
@@ -104,72 +107,117 @@ def _refuse_copies(fold: Fold, channels: Sequence[str], settings: Settings) -> N
                     f"{entry.name} and {learnt.name} hold the same EEG, which would be both "
                     "learnt from and tested on. Remove one, or leave it out with --files."
                 )
+        kept.append(learnt)
+    if not kept:
+        raise MubridgeError("Nobody else has enough clean trials to learn from. Add more people.")
+    return replace(fold, training=kept)
 
 
-def _from_bundle(task: Task, channels: Sequence[str]) -> _Scorer:
-    settings, bundle = task.settings, _train_bundle(task, channels)
+def _training_runs(fold: Fold, layout: Layout, settings: Settings) -> Iterator[tuple[Entry, Run]]:
+    if not fold.strangers:
+        yield from ((entry, cut_run(entry, layout, settings)) for entry in fold.training)
+        return
+    for own in grouped(fold.training, "person"):
+        entries = {reopen(entry, settings): entry for entry in own}
+        try:
+            labels = match_events(settings.events, list(entries))
+            runs = dataset.cut_runs(list(entries), labels, layout, settings.trial_seconds)
+        except MubridgeError as error:  # one poor session must not stop everybody else's folds
+            logging.getLogger("mubridge").warning("%s is not learnt from: %s", own[0].person, error)
+        else:
+            yield from ((entries[run.recording], run) for run in runs)
+
+
+def _from_bundle(task: Task, layout: Layout) -> _Scorer:
+    settings, bundle = task.settings, _train_bundle(task, layout)
     if not task.fold.training:
         # No commands: the policy was tuned on these same held-out trials.
-        return lambda _: score_columns(bundle.training["held_out"])
+        return lambda _: score_columns(bundle.training["held_out"], _audit(bundle.training))
 
     def score(entry: Entry) -> dict[str, Any]:
-        events = own_events(entry, settings)
+        events = {typed: settings.events[typed] for typed in entry.events}
         summary = replay(bundle, entry.path, events, **settings.reading).summary
         if summary["trained_on_this"]:
             raise MubridgeError(
                 f"The population model was trained on {entry.name}, so its score would be too "
                 "good. Leave this person out, or give another --population."
             )
-        return score_columns(summary["trials"], summary["control"])
+        scores = summary["trials"], summary["control"], summary["verdict"]
+        return score_columns(*scores, _audit(summary))
 
     return score
 
 
-def _train_bundle(task: Task, channels: Sequence[str]) -> Bundle:
+def _audit(summary: Mapping[str, Any]) -> dict[str, bool] | None:
+    return summary["audit"] and {"audit_flagged": bool(summary["audit"]["flagged"])}
+
+
+def _train_bundle(task: Task, layout: Layout) -> Bundle:
     fold, settings = task.fold, task.settings
     shared = {
-        "channels": channels,
+        "model": task.name,
+        "channels": layout.channels,
+        "band": settings.band,
+        "unwanted_per_minute": settings.unwanted_per_minute,
         "seed": settings.seed,
         **settings.reading,
     }
     if fold.strangers:
-        from mubridge_host.population import train_population
-
         people = [[entry.path for entry in own] for own in grouped(fold.training, "person")]
-        model = {} if task.name == "auto" else {"model": task.name}
-        return train_population(people, settings.events, **model, **shared)
+        if len(people) < 2:
+            raise MubridgeError(
+                "across-people needs three people for a built-in model, which sets its policy on "
+                "two or more others. Add more people."
+            )
+        return train_population(people, settings.events, **shared)
     paths = [entry.path for entry in fold.training or fold.tested]
-    return train(paths, settings.events, model=task.name, device="cpu", **shared)
+    prior = settings.population if takes_prior(task.name) else NONE
+    return train(paths, settings.events, population=prior, device="cpu", **shared)
 
 
-def _from_factory(task: Task, channels: Sequence[str]) -> _Scorer:
+def takes_prior(model: str) -> bool:
+    return bundle_model(model) == "riemann"
+
+
+def _from_factory(task: Task, layout: Layout) -> _Scorer:
     fold, settings, factory = task.fold, task.settings, task.factory
     assert factory
-    classes = tuple(dict.fromkeys([REST, *(n.strip().lower() for n in settings.events.values())]))
-    runs = [cut_run(entry, channels, settings) for entry in fold.training or fold.tested]
-    if not fold.strangers:
-        repeats = repeated_periods([run.windows for run in runs])
-        runs = [replace(run, repeated=own) for run, own in zip(runs, repeats, strict=True)]
+    if fold.strangers:
+        runs = [cut_run(entry, layout, settings) for entry in fold.training]
+    else:
+        opened = [reopen(entry, settings) for entry in fold.training or fold.tested]
+        labels = match_events(settings.events, opened)
+        runs = dataset.cut_runs(opened, labels, layout, settings.trial_seconds)
 
     def fit(held_out: Sequence[validation.Span]) -> outside.Predict:
-        windows, labels = validation.training_windows(runs, held_out)[:2]
+        windows, labels = validation.training_windows(runs, held_out)
         with blaming(factory.name):
-            return outside.fit(factory, windows, labels, classes, settings)
-
-    def stretch(predict: outside.Predict, run: Run, spans: Sequence[validation.Span]) -> Stretch:
-        periods = [
-            period
-            for period in run.periods
-            if any(s.start_s <= period.onset_s + REACTION_SECONDS < s.end_s for s in spans)
-        ]
-        return Stretch(outside.decide(predict, run.recording, channels, settings), periods)
+            return outside.fit(factory, windows, layout.targets(labels), settings)
 
     def columns(stretches: Sequence[Stretch]) -> dict[str, Any]:
         with blaming(factory.name):
-            return score_columns(score_trials(stretches, classes))
+            return score_columns(score_trials(stretches, layout.classes))
 
     if not fold.training:
-        held_out = [stretch(fit(spans), runs[0], spans) for spans in validation.plan_folds(runs)]
+        windows = outside.read_windows(runs[0].recording, layout)
+        held_out = [
+            Stretch(outside.decide(fit(spans), windows), _periods_in(spans, runs[0]))
+            for spans in validation.plan_folds(runs)
+        ]
         return lambda _: columns(held_out)
-    predict, whole = fit([]), [validation.Span(0, -np.inf, np.inf)]
-    return lambda entry: columns([stretch(predict, cut_run(entry, channels, settings), whole)])
+    predict = fit([])
+
+    def score(entry: Entry) -> dict[str, Any]:
+        recording = reopen(entry, settings)
+        decisions = outside.decide(predict, outside.read_windows(recording, layout))
+        return columns([Stretch(decisions, own_periods(recording, entry.events, settings))])
+
+    return score
+
+
+def _periods_in(spans: Sequence[validation.Span], run: Run) -> list[Period]:
+    return [
+        period
+        for period in run.periods
+        if any(span.start_s <= period.onset_s + REACTION_SECONDS < span.end_s for span in spans)
+    ]

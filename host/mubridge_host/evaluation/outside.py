@@ -9,33 +9,23 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mubridge.errors import MubridgeError
 from mubridge.intake import Intake
-from mubridge_host import band_pass
+from mubridge_host.dataset import Layout
 from mubridge_host.evaluation.factories import Factory
 from mubridge_host.evaluation.settings import Settings
 from mubridge_host.recording import Recording
-from mubridge_host.windows import RATE_HZ, WINDOW_HOPS
+from mubridge_host.windows import RATE_HZ
 
 #: From (windows, channels, samples) to (windows, classes). Only the scores' order matters.
 Predict = Callable[[np.ndarray], np.ndarray]
+#: When it ends, and its hops' filtered signals; None where it is not clean.
+Window = tuple[float, Sequence[np.ndarray] | None]
 
 
-def fit(
-    factory: Factory,
-    windows: np.ndarray,
-    labels: np.ndarray,
-    classes: Sequence[str],
-    settings: Settings,
-) -> Predict:
-    if missing := set(classes) - set(labels):
-        raise MubridgeError(
-            f"There is no clean {', '.join(sorted(missing))} signal to learn from. Check --events, "
-            "or record more."
-        )
-    targets = np.array([classes.index(name) for name in labels])
+def fit(factory: Factory, windows: np.ndarray, targets: np.ndarray, settings: Settings) -> Predict:
     _, n_chans, n_times = windows.shape
-    sizes = {"n_chans": n_chans, "n_outputs": len(classes), "n_times": n_times, "sfreq": RATE_HZ}
+    n_outputs = int(targets.max()) + 1
+    sizes = {"n_chans": n_chans, "n_outputs": n_outputs, "n_times": n_times, "sfreq": RATE_HZ}
     had_torch = "torch" in sys.modules
     _seed(settings.seed)
     model = factory.build(**sizes)
@@ -96,17 +86,19 @@ class _Decision:
         return self.predict(np.concatenate(self.hops).T[None].copy())[0].tolist()
 
 
-def decide(
-    predict: Predict, recording: Recording, channels: Sequence[str], settings: Settings
-) -> list[Any]:
+def decide(predict: Predict, windows: Sequence[Window]) -> list[Any]:
     """A decision for every hop, with as much of a `Decision` as `score_trials` reads."""
-    source = recording.source(channels)
-    sections = band_pass.design(settings.band, RATE_HZ).real
-    intake = Intake(source.info, channels, sections, np.eye(len(channels)), RATE_HZ)
-    signals, decisions = [], []
+    return [_Decision(time_s, hops, predict) for time_s, hops in windows]
+
+
+def read_windows(recording: Recording, layout: Layout) -> list[Window]:
+    """Every hop's window, valid when `Pipeline`'s would be. No cue has a say in it."""
+    source, unmixed = recording.source(layout.channels), np.eye(len(layout.channels))
+    intake = Intake(source.info, layout.channels, layout.biquads.real, unmixed, RATE_HZ)
+    hops, windows = [], []
     for chunk in source.chunks():
         for time_s, signal, clean_hops, fault, _ in intake.push(chunk):
-            signals = [*signals[1 - WINDOW_HOPS :], signal.astype(np.float32)]
-            valid = clean_hops >= WINDOW_HOPS and not fault
-            decisions.append(_Decision(time_s, signals if valid else None, predict))
-    return decisions
+            hops = [*hops[1 - layout.window_hops :], signal.astype(np.float32)]
+            valid = clean_hops >= layout.window_hops and not fault
+            windows.append((time_s, hops if valid else None))
+    return windows

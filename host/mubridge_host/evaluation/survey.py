@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mubridge import electrodes
 from mubridge.bundle import REST
 from mubridge.errors import MubridgeError
-from mubridge_host import band_pass
+from mubridge_host.dataset import Layout, choose_channels
 from mubridge_host.evaluation.resume import digest
 from mubridge_host.evaluation.settings import Settings
 from mubridge_host.events import find_labels
-from mubridge_host.periods import find_periods, match_events
-from mubridge_host.recording import Recording, default_channels
+from mubridge_host.periods import Period, find_periods, match_events
+from mubridge_host.recording import Recording
 from mubridge_host.validation import Run
-from mubridge_host.windows import RATE_HZ, cut_windows
+from mubridge_host.windows import cut_windows
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,9 @@ def survey(entry: Entry, settings: Settings) -> Entry:
         recording = Recording(entry.path, settings.montage, settings.unit)
         labels = {event.label for event in recording.events}
         events = [typed for typed in settings.events if find_labels(typed, labels, recording.name)]
-        chosen = tuple(map(electrodes.clean_name, settings.channels or default_channels(recording)))
+        chosen = choose_channels([recording], settings.channels)
         recording.source(chosen)
-        classes = match_events({typed: settings.events[typed] for typed in events}, [recording])
-        periods = find_periods(recording, classes, settings.trial_seconds)
-        if all(period.name == REST for period in periods):
+        if all(period.name == REST for period in own_periods(recording, events, settings)):
             raise MubridgeError(
                 f"{recording.name} has no trial of a movement in --events. Its events are: "
                 f"{', '.join(sorted(labels)[:20]) or 'none'}. Correct --events, or leave it out "
@@ -63,16 +60,16 @@ def reopen(entry: Entry, settings: Settings) -> Recording:
     return recording
 
 
-def own_events(entry: Entry, settings: Settings) -> dict[str, str]:
-    return {typed: settings.events[typed] for typed in entry.events}
+def own_periods(recording: Recording, present: Sequence[str], settings: Settings) -> list[Period]:
+    """A file need not have every event: some studies record one movement a run."""
+    classes = match_events({typed: settings.events[typed] for typed in present}, [recording])
+    return find_periods(recording, classes, settings.trial_seconds)
 
 
-def cut_run(entry: Entry, channels: Sequence[str], settings: Settings) -> Run:
+def cut_run(entry: Entry, layout: Layout, settings: Settings) -> Run:
     recording = reopen(entry, settings)
-    classes = match_events(own_events(entry, settings), [recording])
-    periods = find_periods(recording, classes, settings.trial_seconds)
-    biquads = band_pass.design(settings.band, RATE_HZ)
-    return Run(recording, periods, cut_windows(recording, channels, biquads, periods))
+    periods = own_periods(recording, entry.events, settings)
+    return Run(recording, periods, cut_windows(recording, layout.channels, layout.biquads, periods))
 
 
 def _content(recording: Recording) -> str:

@@ -33,6 +33,8 @@ class Row:
     unwanted: int | None = None
     minutes: float | None = None
     delay_s: float | None = None
+    verdict: str | None = None
+    audit_flagged: bool | None = None
     error: str = ""
 
 
@@ -40,7 +42,7 @@ COLUMNS = [field.name for field in fields(Row)]
 
 
 def score_columns(*scores: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The columns among the results of `score_trials` and `score_commands`."""
+    """The columns among the results of `verdict.assess`."""
     return {k: v for score in scores for k, v in (score or {}).items() if k in COLUMNS}
 
 
