@@ -190,7 +190,7 @@ def _from_factory(task: Task, layout: Layout) -> _Scorer:
         runs = dataset.cut_runs(opened, labels, layout, settings.trial_seconds)
 
     def fit(held_out: Sequence[validation.Span]) -> outside.Predict:
-        windows, labels = validation.training_windows(runs, held_out)
+        windows, labels, _ = validation.training_windows(runs, held_out)
         with blaming(factory.name):
             return outside.fit(factory, windows, layout.targets(labels), settings)
 
