@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mubridge import electrodes, keyring, stopwatch
-from mubridge.bundle import Bundle
+from mubridge.bundle import Bundle, locate
 from mubridge.emulator.controller import VirtualController
 from mubridge.emulator.cyton import MAX_CHANNELS, CytonEmulator, board_for, play
 from mubridge.emulator.user import SimulatedUser
@@ -80,7 +80,7 @@ def _measure_live(path: Path, bundle: Bundle, warm_up: int, count: int) -> dict[
     ):
         keyring.save(controller.key, Path(keys))
         environment = os.environ | {keyring.FOLDER_VARIABLE: keys}
-        command = [sys.executable, "-m", "mubridge", "run", str(path.resolve())]
+        command = [sys.executable, "-m", "mubridge", "run", str(locate(path).resolve())]
         command += ["--board", board_name, "--port", board.port]
         command += ["--montage", ",".join(bundle.channels), "--link", f"serial:{controller.port}"]
         command += ["--actions", f"{bundle.classes[1]}=toggle"]

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import mubridge_models
 from mubridge.atomic import atomic_write
 from mubridge.decoders import DECODERS
 from mubridge.errors import MubridgeError
@@ -19,13 +20,15 @@ from mubridge.policy import PolicySettings
 from mubridge.timing import HOP_SECONDS, HOPS_PER_SECOND, hops
 
 FORMAT = "mubridge-bundle"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 FRONT_END_FILE = "front_end.json"
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_CHANNELS = 512
+BUILTIN = "builtin:"
 
 REST = "rest"
+USABLE, NEEDS_CALIBRATION, NO_CONTROL = "usable", "needs more calibration", "no control found"
 # Class names go into CSV cells, C strings and terminals, and must stay plain text there.
 CLASS_NAME = re.compile(r"\w[\w -]{0,39}")
 
@@ -33,6 +36,21 @@ _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, ArithmeticError, AttributeError,
     LookupError, RuntimeError, TypeError, ValueError,
 )  # fmt: skip
+
+
+def locate(name: str | Path) -> Path:
+    """The file that a path or `builtin:NAME` stands for."""
+    if not str(name).lower().startswith(BUILTIN):
+        return Path(name)
+    shipped = builtins()
+    if path := shipped.get(BUILTIN + str(name)[len(BUILTIN) :].strip().lower()):
+        return path
+    raise MubridgeError(f"There is no model {name}. The shipped ones are {', '.join(shipped)}.")
+
+
+def builtins() -> dict[str, Path]:
+    folder = Path(mubridge_models.__file__).parent
+    return {BUILTIN + path.stem: path for path in sorted(folder.glob("*.mubridge"))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +131,9 @@ class Bundle:
     @classmethod
     def load(cls, path: str | Path) -> "Bundle":
         """Open a bundle, and check that it is whole and that its decoder starts."""
-        if not Path(path).is_file():
+        if not locate(path).is_file():
             raise MubridgeError(f"There is no bundle {path}. Make one with `mubridge train`.")
-        with Path(path).open("rb") as file:
+        with locate(path).open("rb") as file:
             try:
                 with zipfile.ZipFile(file) as archive:
                     bundle = cls._unpack(archive, path)

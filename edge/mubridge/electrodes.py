@@ -50,6 +50,12 @@ def is_sensorimotor(name: str) -> bool:
     return place is not None and abs(place[0]) <= 3 and abs(place[1]) <= 1
 
 
+def shared(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Those of `names` that are also among `others`."""
+    identities = set(map(_identity, others))
+    return [name for name in names if _identity(name) in identities]
+
+
 def pick(wanted: Sequence[str], available: Sequence[str], owner: str) -> list[int]:
     """Where each wanted channel is among those that `owner` has."""
     if len({_identity(name) for name in wanted}) < len(wanted):

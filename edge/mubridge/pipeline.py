@@ -29,7 +29,8 @@ class Pipeline:
             bundle.rate_hz,
             bundle.quiet_uv,
         )
-        self._decode = DECODERS[bundle.model](bundle).step
+        self.decoder = DECODERS[bundle.model](bundle)
+        self._decode, self._adapt = self.decoder.step, getattr(self.decoder, "adapt", None)
         self._decide = Policy(bundle.policy).update
         self._window_hops = bundle.window_hops
         self._classes = bundle.classes
@@ -41,6 +42,8 @@ class Pipeline:
             probabilities = self._decode(signal) if clean_hops else None
             if fault or clean_hops < self._window_hops:
                 probabilities = None
+            elif self._adapt:
+                probabilities = self._adapt(probabilities)
             fired = self._decide(probabilities)
             command = None if fired is None else self._classes[fired]
             decisions.append(Decision(time_s, probabilities, command, fault, channel))

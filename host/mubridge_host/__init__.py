@@ -9,13 +9,17 @@ if TYPE_CHECKING:
     from mubridge_host.evaluation.evaluating import evaluate as evaluate
     from mubridge_host.exports import export as export
     from mubridge_host.importing import import_model as import_model
+    from mubridge_host.learning import Learner as Learner
     from mubridge_host.models.csp_lda import CspLda as CspLda
     from mubridge_host.models.eegnet import EegNet as EegNet
     from mubridge_host.models.ensemble import Ensemble as Ensemble
     from mubridge_host.models.shallow import ShallowNet as ShallowNet
+    from mubridge_host.models.riemann import Riemann as Riemann
+    from mubridge_host.population import train_population as train_population
     from mubridge_host.recording import inspect as inspect
     from mubridge_host.replaying import replay as replay
     from mubridge_host.training import train as train
+    from mubridge_host.training import tune as tune
 
 __getattr__ = lazy_attributes(
     __name__,
@@ -25,11 +29,15 @@ __getattr__ = lazy_attributes(
         "Ensemble": "models.ensemble",
         "ShallowNet": "models.shallow",
         "evaluate": "evaluation.evaluating",
+        "Learner": "learning",
+        "Riemann": "models.riemann",
         "export": "exports",
         "flash": "controller.flashing",
         "import_model": "importing",
         "inspect": "recording",
         "replay": "replaying",
         "train": "training",
+        "train_population": "population",
+        "tune": "training",
     },
 )

@@ -23,8 +23,13 @@ class Period:
     end_s: float
 
 
-def match_events(events: Mapping[Any, str], recordings: Sequence[Recording]) -> dict[str, str]:
-    """Each label in the recordings that the user gave a class, with that class in lower case."""
+def match_events(
+    events: Mapping[Any, str], recordings: Sequence[Recording], allowed: Sequence[str] = ()
+) -> dict[str, str]:
+    """Each label in the recordings that the user gave a class, with that class in lower case.
+
+    `allowed` holds a bundle's classes, if the events are to score one.
+    """
     labels = [(recording.name, {e.label for e in recording.events}) for recording in recordings]
     classes: dict[str, str] = {}
     for typed, typed_class in events.items():
@@ -46,6 +51,11 @@ def match_events(events: Mapping[Any, str], recordings: Sequence[Recording]) -> 
         for label in found:
             if classes.setdefault(label, name) != name:
                 raise MubridgeError(f"--events gives {label} two classes. Give it one.")
+    if allowed and (unknown := set(classes.values()) - set(allowed)):
+        raise MubridgeError(
+            f"The bundle has no class {', '.join(sorted(unknown))}. Its classes are "
+            f"{', '.join(allowed)}. Correct --events."
+        )
     return classes
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from mne.io import BaseRaw
 
 from mubridge import electrodes
+from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
 from mubridge.sources import Chunk, StreamInfo
 from mubridge_host import units
@@ -49,7 +50,7 @@ def _reading(name: str) -> Iterator[None]:
         log.warning("%s is not as long as its header says; using the samples that it has.", name)
 
 
-def _open(path: Path) -> BaseRaw:
+def open_raw(path: Path) -> BaseRaw:
     if not path.is_file():
         raise MubridgeError(f"There is no file {path}. Check the name.")
     if not path.name.lower().endswith(SUFFIXES):
@@ -58,7 +59,8 @@ def _open(path: Path) -> BaseRaw:
         )
     if path.suffix != ".vhdr" and path.suffix.lower() == ".vhdr":
         raise MubridgeError(f"MNE needs this ending in lower case. Rename {path} to end in .vhdr.")
-    return mne.io.read_raw(path)
+    with _reading(path.name):
+        return mne.io.read_raw(path)
 
 
 class Recording:
@@ -73,9 +75,10 @@ class Recording:
         if not isinstance(source, str | Path | BaseRaw):
             raise MubridgeError("A recording must be a path or a continuous MNE Raw, not epochs.")
         self._path = None if isinstance(source, BaseRaw) else Path(source)
-        self.name = self._path.name if self._path else "the Raw object"
+        origin = source.filenames[0] if isinstance(source, BaseRaw) else source
+        self.name = Path(origin).name if origin else "the Raw object"
         with _reading(self.name):
-            raw = self._raw = source if isinstance(source, BaseRaw) else _open(Path(source))
+            raw = self._raw = source if isinstance(source, BaseRaw) else open_raw(Path(source))
             kinds = raw.get_channel_types()
             rows = [
                 row
@@ -151,6 +154,12 @@ class RecordingSource:
 
     def chunks(self) -> Iterator[Chunk]:
         return map(Chunk, self.recording.blocks(self.picks, self.start, self.stop))
+
+
+def was_trained_on(bundle: Bundle, recording: Recording) -> bool:
+    """By file hash, and counting the recordings of any population that it started from."""
+    known = [*bundle.training.get("recordings", []), *bundle.training.get("inherited", [])]
+    return any(map(recording.overlaps, known))
 
 
 def default_channels(recording: Recording, *others: Recording) -> list[str]:

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mubridge_host.windows import BAND_HZ, WINDOW_SECONDS, Windows
+from mubridge_host.windows import BAND_HZ, RATE_HZ, WINDOW_SECONDS, Windows
 
 _BINS = slice(*(round(edge_hz * WINDOW_SECONDS) for edge_hz in BAND_HZ))
+_SAMPLES = round(WINDOW_SECONDS * RATE_HZ)
 _SAME = 0.88  # correlation of the spectra's fine detail; different trials stay well below this
 
 
@@ -19,7 +20,7 @@ def repeated_periods(recordings: Sequence[Windows]) -> list[set[int]]:
     for index, windows in enumerate(recordings):
         periods, positions = np.unique(windows.period, return_index=True)
         owners += [(index, period) for period in periods.tolist()]
-        firsts.append(windows.signals[positions])
+        firsts.append(windows.signals[positions, :, -_SAMPLES:])
     repeated: list[set[int]] = [set() for _ in recordings]
     if len(owners) < 3:
         return repeated

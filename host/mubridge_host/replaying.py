@@ -10,9 +10,11 @@ from mubridge.bundle import Bundle
 from mubridge.decision_log import DecisionLog
 from mubridge.errors import MubridgeError
 from mubridge.pipeline import Decision, decode
+from mubridge_host import reviewing
 from mubridge_host.periods import find_periods, match_events
-from mubridge_host.recording import Recording, RecordingLike
-from mubridge_host.scoring import Stretch, score_commands, score_trials
+from mubridge_host.recording import Recording, RecordingLike, was_trained_on
+from mubridge_host.scoring import Stretch
+from mubridge_host.verdict import DEFAULT_BUDGET, assess
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,18 @@ def replay(
     montage: Sequence[str] | None = None,
     unit: str | None = None,
     trial_seconds: float | None = None,
+    audit: bool = False,
+    report: str | Path | None = None,
 ) -> Replay:
     """Decode a recording. `events` only scores the decisions; it never changes them."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+    if (audit or report) and not events:
+        raise MubridgeError("An audit or a report needs the cues. Give --events.")
+    if report:
+        reviewing.check_report_path(Path(report))
     opened = Recording(recording, montage, unit)
     source = opened.source(bundle.channels)
-    labels = match_events(events or {}, [opened])
-    if unknown := set(labels.values()) - set(bundle.classes):
-        raise MubridgeError(
-            f"The bundle has no class {', '.join(sorted(unknown))}. Its classes are "
-            f"{', '.join(bundle.classes)}. Correct --events."
-        )
+    labels = match_events(events or {}, [opened], bundle.classes)
     periods = find_periods(opened, labels, trial_seconds)
     decisions = list(decode(bundle, source))
     faults = [decision.fault.label for decision in decisions if decision.fault]
@@ -58,8 +61,16 @@ def replay(
         "valid_hops": sum(decision.probabilities is not None for decision in decisions),
         "faults": {label: faults.count(label) for label in sorted(set(faults))},
         "commands": [{"time_s": d.time_s, "command": d.command} for d in decisions if d.command],
-        "trained_on_this": any(map(opened.overlaps, bundle.training.get("recordings", []))),
-        "trials": score_trials(stretches, bundle.classes) if labels else None,
-        "control": score_commands(stretches) if labels else None,
+        "trained_on_this": was_trained_on(bundle, opened),
+        **dict.fromkeys(("trials", "control", "verdict", "audit")),
     }
+    if labels:
+        budget = bundle.training.get("unwanted_per_minute", DEFAULT_BUDGET)
+        summary |= assess(stretches, bundle.classes, budget)
+        if summary["trained_on_this"]:
+            summary["verdict"] = None
+        if audit or report or reviewing.needs_audit(bundle):
+            summary |= reviewing.audited(bundle, [(opened, periods)], summary["verdict"])
+    if report:
+        reviewing.write_report(report, bundle, [(opened, periods)], stretches, summary, "Replay")
     return Replay(bundle.classes, decisions, summary)

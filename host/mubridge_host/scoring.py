@@ -3,8 +3,9 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 from mubridge.bundle import REST
@@ -22,6 +23,7 @@ class Stretch:
 
     decisions: Sequence[Decision]
     periods: Sequence[Period]
+    run: int = 0  #: which of the recordings they are from
 
 
 def wilson_interval(correct: int, trials: int) -> tuple[float, float]:
@@ -64,29 +66,63 @@ def score_trials(stretches: Sequence[Stretch], classes: Sequence[str]) -> dict[s
 
 def score_commands(stretches: Sequence[Stretch]) -> dict[str, Any]:
     """A cue with a command of its class is a hit. A command of any other class is unwanted."""
-    cues = hits = unwanted = hop_count = 0
-    for stretch in stretches:
+    fired = [[(d.time_s, d.command) for d in s.decisions if d.command] for s in stretches]
+    return score_fired(stretches, fired)
+
+
+def score_fired(
+    stretches: Sequence[Stretch], fired: Sequence[Sequence[tuple[float, str]]]
+) -> dict[str, Any]:
+    """The same for these (time, class) commands in each stretch, in place of its own."""
+    cues = wrong = unwanted = 0
+    delays: list[float] = []
+    for stretch, commands in zip(stretches, fired, strict=True):
         trials = [period for period in stretch.periods if period.name != REST]
         onsets = [trial.onset_s for trial in trials]
-        hit: set[int] = set()
-        for decision in stretch.decisions:
-            if decision.command:
-                meant_at = decision.time_s - REACTION_SECONDS
-                index = bisect_left(onsets, meant_at) - 1
-                cued = index >= 0 and meant_at <= trials[index].end_s
-                if cued and trials[index].name == decision.command:
-                    hit.add(index)
-                else:
-                    unwanted += 1
-        cues, hits = cues + len(trials), hits + len(hit)
-        hop_count += len(stretch.decisions)
-    minutes = max(hop_count, 1) * HOP_SECONDS / 60
+        first_hits: dict[int, float] = {}
+        for time_s, command in commands:
+            meant_at = time_s - REACTION_SECONDS
+            index = bisect_left(onsets, meant_at) - 1
+            cued = index >= 0 and meant_at <= trials[index].end_s
+            if cued and trials[index].name == command:
+                first_hits.setdefault(index, time_s - onsets[index])
+            else:
+                wrong, unwanted = wrong + cued, unwanted + 1
+        cues += len(trials)
+        delays += first_hits.values()
+    minutes = max(sum(len(stretch.decisions) for stretch in stretches), 1) * HOP_SECONDS / 60
     return {
         "cues": cues,
-        "hits": hits,
+        "hits": len(delays),
+        "wrong": wrong,
         "unwanted": unwanted,
+        "minutes": minutes,
         "unwanted_per_minute": unwanted / minutes,
+        "delay_s": median(delays) if delays else None,
     }
+
+
+def describe(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The headline rows, as (label, text), of whichever of trials, control and verdict it has."""
+    rows = []
+    if trials := summary.get("trials"):
+        rows.append(("Accuracy", describe_trials(trials)))
+    if control := summary.get("control"):
+        if control["cues"]:
+            delay = (
+                f", {control['delay_s']:.1f} s after the cue (median)" if control["hits"] else ""
+            )
+            rows.append(("Hits", f"{control['hits']} of {control['cues']} cues{delay}"))
+        rows.append(
+            (
+                "Unwanted",
+                f"{control['unwanted_per_minute']:.1f} a minute: {control['wrong']} wrong during "
+                f"a cue, {control['unwanted'] - control['wrong']} at rest",
+            )
+        )
+    if verdict := summary.get("verdict"):
+        rows.append(("Verdict", f"{verdict['verdict']}. {verdict['reason']}"))
+    return rows
 
 
 def describe_trials(score: dict[str, Any]) -> str:

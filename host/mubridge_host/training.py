@@ -1,170 +1,159 @@
 """From recordings to a scored bundle."""
 
-import logging
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from mne.io import BaseRaw
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from mubridge import electrodes
-from mubridge.bundle import REST, Bundle
+from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
-from mubridge.guard.faults import describe
-from mubridge_host import band_pass, validation
-from mubridge_host.models import make_estimator
-from mubridge_host.periods import REACTION_SECONDS, find_periods, match_events
-from mubridge_host.recording import Recording, RecordingLike, default_channels
-from mubridge_host.repeats import repeated_periods
-from mubridge_host.scoring import score_trials
+from mubridge.pipeline import decode
+from mubridge_host import dataset, reviewing, tuning, validation
+from mubridge_host.dataset import Layout
+from mubridge_host.models import AUTO, bundle_model, make_estimator
+from mubridge_host.periods import match_events
+from mubridge_host.priors import PopulationLike, choose_prior
+from mubridge_host.recording import RecordingLike, was_trained_on
+from mubridge_host.scoring import Stretch
 from mubridge_host.validation import Run
-from mubridge_host.windows import BAND_HZ, RATE_HZ, WINDOW_HOPS, WINDOW_SECONDS, cut_windows
+from mubridge_host.verdict import DEFAULT_BUDGET
+from mubridge_host.windows import BAND_HZ, WINDOW_HOPS
 
-FEWEST_TRIALS = 5
-QUIET_PERCENTILE = 5
+FEWEST_TRIALS_WITH_PRIOR = 3
+
+
+def progress_bar(total: int, text: str, shown: bool) -> tqdm:
+    return tqdm(
+        total=total,
+        desc=text,
+        bar_format="{desc}: {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left",
+        disable=not shown,
+        mininterval=0.2 if sys.stderr.isatty() else 10,
+    )
 
 
 def train(
     recordings: RecordingLike | Sequence[RecordingLike],
     events: Mapping[Any, str],
     *,
-    model: str = "csp-lda",
+    model: str = AUTO,
+    population: PopulationLike = None,
+    unwanted_per_minute: float = DEFAULT_BUDGET,
     channels: Sequence[str] | None = None,
+    hemisphere: str | None = None,
+    band: tuple[float, float] = BAND_HZ,
     montage: Sequence[str] | None = None,
     unit: str | None = None,
     trial_seconds: float | None = None,
     seed: int = 0,
     device: str | None = None,
+    report: str | Path | None = None,
     progress: bool = False,
 ) -> Bundle:
-    """Fit a decoder, with its held-out score in `bundle.training["held_out"]`.
+    """Fit a decoder, with its held-out scores and verdict in `bundle.training`.
 
     `events` maps event labels to class names. The other arguments are `mubridge train`'s options.
     """
-    estimator = make_estimator(model, seed, device)
-    sources = [recordings] if isinstance(recordings, str | Path | BaseRaw) else recordings
-    opened = [Recording(source, montage, unit) for source in sources]
-    if not opened:
-        raise MubridgeError("There is nothing to train on. Give at least one recording.")
+    window_hops = make_estimator(model).window_hops
+    tuning.check_budget(unwanted_per_minute)
+    if report:
+        reviewing.check_report_path(Path(report))
+    opened = dataset.open_recordings(recordings, montage, unit)
     labels = match_events(events, opened)
-    classes = tuple(dict.fromkeys([REST, *labels.values()]))
-    if len(classes) < 2:
-        raise MubridgeError(
-            "There is only one class, rest, and a decoder needs a movement to tell from it. "
-            "Use a recording with imagery trials, and name their events in --events."
-        )
-    names = tuple(map(electrodes.clean_name, channels or default_channels(*opened)))
-    biquads = band_pass.design(BAND_HZ, RATE_HZ)
-    runs = []
-    for recording in opened:
-        periods = find_periods(recording, labels, trial_seconds)
-        if not periods:
-            raise MubridgeError(
-                f"{recording.name} has none of the events {', '.join(labels)}. Leave it out."
-            )
-        runs.append(Run(recording, periods, cut_windows(recording, names, biquads, periods)))
-    runs = _without_repeats(runs)
-    _check_enough(runs, classes)
+    classes, names = (
+        dataset.find_classes(labels),
+        dataset.choose_channels(opened, channels, hemisphere),
+    )
+    layout = Layout(classes, names, (float(band[0]), float(band[1])), window_hops)
+    prior = choose_prior(population, model, layout, opened)
+    fewest = FEWEST_TRIALS_WITH_PRIOR if prior else dataset.FEWEST_TRIALS
+    runs = dataset.cut_runs(opened, labels, layout, trial_seconds, fewest)
     folds = validation.plan_folds(runs)
+    estimator = make_estimator(
+        model,
+        seed=seed,
+        device=device,
+        band_hz=layout.band_hz,
+        channels=names,
+        class_names=classes,
+        population=prior and prior.model,
+    )
 
-    with tqdm(
-        total=len(folds) + 1,
-        desc=f"Training {model}",
-        bar_format="{desc}: {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left",
-        disable=not progress,
-        mininterval=0.2 if sys.stderr.isatty() else 10,
-    ) as bar:
+    # The matrices are small: more threads only stall each other, and change the last digits.
+    with progress_bar(len(folds) + 1, f"Training {model}", progress) as bar, threadpool_limits(1):
 
-        def fit(signals: np.ndarray, window_labels: np.ndarray) -> Bundle:
-            if missing := set(classes) - set(window_labels):
-                raise MubridgeError(
-                    f"The clean {', '.join(sorted(missing))} signal is all in one stretch, so none "
-                    "can be held out. Record more, with the classes mixed through the run."
-                )
-            targets = np.array([classes.index(name) for name in window_labels])
-            estimator.fit(signals, targets, progress=bar.update)
-            spatial, files = estimator.deploy()
-            levels_uv = np.sqrt(np.einsum("wcs,wcs->wc", signals, signals) / signals.shape[2])
-            quiet_uv = tuple(np.percentile(levels_uv, QUIET_PERCENTILE, axis=0).tolist())
-            return Bundle(
-                model,
-                classes,
-                names,
-                RATE_HZ,
-                WINDOW_HOPS,
-                BAND_HZ,
-                biquads,
-                spatial,
-                files,
-                quiet_uv,
-            )
+        def fit(examples: validation.Examples) -> Bundle:
+            signals, window_labels, trials = examples
+            estimator.fit(signals, layout.targets(window_labels), bar.update, trials)
+            quiet_uv = dataset.quiet_levels(signals)
+            return layout.bundle(bundle_model(model), *estimator.deploy(), quiet_uv)
 
         held_out = list(validation.replay_held_out(runs, folds, fit))
-        bundle = fit(*validation.training_windows(runs, []))
+        bundle = fit(validation.training_windows(runs, []))
         bar.update(bar.total - bar.n)
-    return replace(
-        bundle,
-        policy=validation.choose_policy(held_out, classes),
-        training={
-            "recordings": [r.identity for r in opened],
-            "events": labels,
-            "seed": seed,
-            "folds": len(folds),
-            "held_out": score_trials(held_out, classes),
-        },
-    )
+    record = {
+        "recordings": [recording.identity for recording in opened],
+        "events": labels,
+        "seed": seed,
+        "folds": len(folds),
+        "population": prior and prior.name,
+        "inherited": prior.recordings if prior else [],
+        **estimator.choices(),
+    }
+    return _scored(bundle, runs, held_out, unwanted_per_minute, record, report)
 
 
-def _without_repeats(runs: Sequence[Run]) -> list[Run]:
-    kept = []
-    for run, repeated in zip(runs, repeated_periods([run.windows for run in runs]), strict=True):
-        if repeated:
-            logging.getLogger("mubridge").warning(
-                "%d of the %d periods in %s repeat EEG that was already given, and are left out.",
-                len(repeated),
-                len(run.periods),
-                run.recording.name,
-            )
-        # Where nearly all are copies so are the others, which the guard merely cut differently.
-        if not repeated or not kept or len(repeated) < 0.9 * len(set(run.windows.period)):
-            kept.append(replace(run, repeated=repeated))
-    return kept
+def tune(
+    bundle: Bundle | str | Path,
+    recordings: RecordingLike | Sequence[RecordingLike],
+    events: Mapping[Any, str],
+    *,
+    unwanted_per_minute: float = DEFAULT_BUDGET,
+    montage: Sequence[str] | None = None,
+    unit: str | None = None,
+    trial_seconds: float | None = None,
+) -> Bundle:
+    """Set the policy, the guard's levels and the verdict from recordings new to the decoder."""
+    bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+    tuning.check_budget(unwanted_per_minute)
+    opened = dataset.open_recordings(recordings, montage, unit)
+    if seen := [recording.name for recording in opened if was_trained_on(bundle, recording)]:
+        raise MubridgeError(f"The bundle was trained on {seen[0]}. Give a recording that is new.")
+    labels = match_events(events, opened, bundle.classes)
+    layout = Layout(dataset.find_classes(labels), bundle.channels, BAND_HZ, WINDOW_HOPS)
+    runs = dataset.cut_runs(opened, labels, layout, trial_seconds)
+    if bundle.band_hz[0] <= BAND_HZ[0] and bundle.band_hz[1] >= BAND_HZ[1]:
+        quiet_uv = dataset.quiet_levels(validation.training_windows(runs, []).signals)
+        bundle = replace(bundle, quiet_uv=tuple(quiet_uv.tolist()))
+    stretches = [
+        Stretch(list(decode(bundle, run.recording.source(bundle.channels))), run.periods, index)
+        for index, run in enumerate(runs)
+    ]
+    known = [*bundle.training.get("recordings", []), *(each.identity for each in opened)]
+    record = {"recordings": known, "events": labels}
+    return _scored(bundle, runs, stretches, unwanted_per_minute, record)
 
 
-def _check_enough(runs: Sequence[Run], classes: Sequence[str]) -> None:
-    given = Counter(period.name for run in runs for period in run.periods)
-    usable = Counter(
-        run.periods[i].name
+def _scored(
+    bundle: Bundle,
+    runs: Sequence[Run],
+    held_out: Sequence[Stretch],
+    budget: float,
+    record: Mapping[str, Any],
+    report: str | Path | None = None,
+) -> Bundle:
+    bundle, held_out = tuning.tuned(bundle, held_out, budget, **record)
+    distinct = [
+        (run.recording, [p for index, p in enumerate(run.periods) if index not in run.repeated])
         for run in runs
-        for i in set(run.windows.period.tolist())
-        if i not in run.repeated
-    )
-    for name in classes[1:]:
-        if given[name] < FEWEST_TRIALS:
-            raise MubridgeError(
-                f"Class {name} has {given[name]} trial(s), and training needs {FEWEST_TRIALS} of "
-                "each class. Record more."
-            )
-        if usable[name] < FEWEST_TRIALS:
-            faults = Counter(fault for run in runs for fault in run.windows.faults.elements())
-            cause = (
-                f"The commonest fault: {describe(*faults.most_common(1)[0][0])} "
-                "--channels can leave a bad channel out."
-                if faults
-                else "Check the events, the bad annotations and --trial-seconds."
-            )
-            raise MubridgeError(
-                f"Only {usable[name]} of the {given[name]} {name} trials hold {WINDOW_SECONDS:g} s "
-                f"of clean EEG, and training needs {FEWEST_TRIALS}. {cause}"
-            )
-    if not usable[REST]:
-        raise MubridgeError(
-            f"There is no clean rest of {WINDOW_SECONDS + REACTION_SECONDS:g} s or more, and a "
-            "decoder that has no rest class would fire all the time. Name a rest event in "
-            "--events, shorten --trial-seconds, or record longer pauses."
-        )
+    ]
+    audited = reviewing.audited(bundle, distinct, bundle.training["verdict"])
+    bundle = replace(bundle, training={**bundle.training, **audited})
+    if report:
+        summary = {**bundle.training, "trials": bundle.training["held_out"]}
+        reviewing.write_report(report, bundle, distinct, held_out, summary, "Held-out scores")
+    return bundle

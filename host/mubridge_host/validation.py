@@ -1,26 +1,23 @@
 """Cross-validation by replay: each fold's bundle decodes stretches that it never saw."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from mubridge.bundle import REST, Bundle
 from mubridge.intake import SETTLE_HOPS
-from mubridge.pipeline import Decision, decode
-from mubridge.policy import Policy, PolicySettings
+from mubridge.pipeline import decode
 from mubridge.timing import HOP_SECONDS
 from mubridge_host.periods import REACTION_SECONDS, Period
 from mubridge_host.recording import Recording
-from mubridge_host.scoring import Stretch, score_commands
-from mubridge_host.windows import WINDOW_HOPS, WINDOW_SECONDS, Windows
+from mubridge_host.scoring import Stretch
+from mubridge_host.windows import Windows
 
 FOLDS = 5
-UNWANTED_PER_MINUTE = 1.0
-THRESHOLDS = (0.8, 0.83, 0.86, 0.88, 0.9, 0.92, 0.94, 0.96, 0.98, 0.99, 0.997, 0.999)
-_LEAD_IN_SECONDS = (SETTLE_HOPS + WINDOW_HOPS) * HOP_SECONDS
 
 
 @dataclass(frozen=True)
@@ -74,36 +71,39 @@ def plan_folds(runs: Sequence[Run]) -> list[list[Span]]:
     return [spans for spans in folds[:FOLDS] if spans]
 
 
-def training_windows(
-    runs: Sequence[Run], held_out: Sequence[Span]
-) -> tuple[np.ndarray, np.ndarray]:
-    """(signals, labels) of the windows that share no sample with a held-out decision's window."""
-    signals, labels = [], []
+class Examples(NamedTuple):
+    signals: np.ndarray
+    labels: np.ndarray
+    trials: np.ndarray  #: each window's period, numbered through all the runs
+
+
+def training_windows(runs: Sequence[Run], held_out: Sequence[Span]) -> Examples:
+    """The windows that share no sample with a held-out decision's window."""
+    signals, labels, trials, earlier = [], [], [], 0
     for index, run in enumerate(runs):
-        end_s = run.windows.end_s
+        end_s, seconds = run.windows.end_s, run.windows.seconds
         keep = ~np.isin(run.windows.period, list(run.repeated))
         for span in held_out:
             if span.run == index:
-                keep &= (end_s <= span.start_s - WINDOW_SECONDS) | (
-                    end_s - WINDOW_SECONDS >= span.end_s
-                )
+                keep &= (end_s <= span.start_s - seconds) | (end_s - seconds >= span.end_s)
         signals.append(run.windows.signals[keep])
         labels.append(run.labels()[keep])
-    return np.concatenate(signals), np.concatenate(labels)
+        trials.append(earlier + run.windows.period[keep])
+        earlier += len(run.periods)
+    return Examples(*map(np.concatenate, (signals, labels, trials)))
 
 
 def replay_held_out(
     runs: Sequence[Run],
     folds: Sequence[Sequence[Span]],
-    fit: Callable[[np.ndarray, np.ndarray], Bundle],
+    fit: Callable[[Examples], Bundle],
 ) -> Iterator[Stretch]:
     for spans in folds:
-        bundle = fit(*training_windows(runs, spans))
+        bundle = fit(training_windows(runs, spans))
+        lead_in_s = (SETTLE_HOPS + bundle.window_hops) * HOP_SECONDS
         for span in spans:
             run = runs[span.run]
-            source = run.recording.source(
-                bundle.channels, span.start_s - _LEAD_IN_SECONDS, span.end_s
-            )
+            source = run.recording.source(bundle.channels, span.start_s - lead_in_s, span.end_s)
             offset_s = source.start / source.info.rate_hz
             decisions = [d._replace(time_s=d.time_s + offset_s) for d in decode(bundle, source)]
             yield Stretch(
@@ -113,29 +113,5 @@ def replay_held_out(
                     for p in run.periods
                     if span.start_s <= p.onset_s + REACTION_SECONDS < span.end_s
                 ],
+                span.run,
             )
-
-
-def choose_policy(held_out: Sequence[Stretch], classes: Sequence[str]) -> PolicySettings:
-    """The threshold with the most held-out hits inside the budget of unwanted commands."""
-    merits: dict[float, tuple[int, int]] = {}
-    for threshold in reversed(THRESHOLDS):
-        settings = PolicySettings(threshold)
-        score = score_commands([_refire(stretch, settings, classes) for stretch in held_out])
-        if score["unwanted_per_minute"] > UNWANTED_PER_MINUTE:
-            break
-        merits[threshold] = score["hits"], -score["unwanted"]
-    if not merits:
-        return PolicySettings(THRESHOLDS[-1])
-    best = [threshold for threshold, merit in merits.items() if merit == max(merits.values())]
-    # Among equals take the middle, which leaves a margin on both sides; with no hits, the highest.
-    return PolicySettings(best[len(best) // 2 if merits[best[0]][0] else 0])
-
-
-def _refire(stretch: Stretch, settings: PolicySettings, classes: Sequence[str]) -> Stretch:
-    update = Policy(settings).update
-    decisions = []
-    for time_s, probabilities, _, fault, _ in stretch.decisions:
-        fired = update(probabilities)
-        decisions.append(Decision(time_s, probabilities, classes[fired] if fired else None, fault))
-    return replace(stretch, decisions=decisions)

@@ -10,7 +10,7 @@ from mubridge.bundle import REST
 from mubridge.fixed_point import FixedPoint
 from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
-from mubridge.timing import hops
+from mubridge.timing import HOP_SECONDS, hops
 from mubridge_host.periods import REACTION_SECONDS, Period
 from mubridge_host.recording import Recording
 
@@ -29,11 +29,25 @@ class Windows:
     end_s: np.ndarray
     period: np.ndarray  #: each window's index in the recording's periods
     faults: Counter[tuple[Fault, str | None]]  #: rejected hops, by fault and channel
+    seconds: float = WINDOW_SECONDS
+
+
+def window_ends_s(period: Period) -> tuple[float, float]:
+    """When the first and last windows end that stand for this period."""
+    # Rest must not hold the tail of the movement before it.
+    first_s = period.onset_s + WINDOW_SECONDS + (period.name == REST) * REACTION_SECONDS
+    return first_s, period.end_s + _OVERRUN_SECONDS
 
 
 def cut_windows(
-    recording: Recording, channels: Sequence[str], band_pass: FixedPoint, periods: Sequence[Period]
+    recording: Recording,
+    channels: Sequence[str],
+    band_pass: FixedPoint,
+    periods: Sequence[Period],
+    window_hops: int = WINDOW_HOPS,
 ) -> Windows:
+    """A longer window ends at the same times, and reaches further back."""
+    seconds = window_hops * HOP_SECONDS
     source = recording.source(channels)
     intake = Intake(source.info, channels, band_pass.real, np.eye(len(channels)), RATE_HZ)
     times, signals, valid = [], [], []
@@ -42,27 +56,25 @@ def cut_windows(
         for time_s, signal, clean_hops, fault, channel in intake.push(chunk):
             times.append(time_s)
             signals.append(signal.astype(np.float32))
-            valid.append(clean_hops >= WINDOW_HOPS)
+            valid.append(clean_hops >= window_hops)
             if fault:
                 faults[fault, channel] += 1
     end_s, usable = np.array(times), np.array(valid, bool)
     for event in recording.events:
         if event.is_bad:
-            clear_at = event.onset_s + event.duration_s + WINDOW_SECONDS
+            clear_at = event.onset_s + event.duration_s + seconds
             usable[slice(*np.searchsorted(end_s, [event.onset_s, clear_at]))] = False
 
     ends: list[int] = []
     owners: list[int] = []
     for index, period in enumerate(periods):
-        # Rest must not hold the tail of the movement before it.
-        first_s = period.onset_s + WINDOW_SECONDS + (period.name == REST) * REACTION_SECONDS
-        first, last = np.searchsorted(end_s, [first_s, period.end_s + _OVERRUN_SECONDS])
+        first, last = np.searchsorted(end_s, window_ends_s(period))
         candidates = first + np.flatnonzero(usable[first:last])
         chosen = candidates[:: max(_STRIDE_HOPS, len(candidates) // _MOST_A_PERIOD)].tolist()
         ends += chosen
         owners += [index] * len(chosen)
-    shape = (len(ends), len(channels), round(WINDOW_SECONDS * RATE_HZ))
+    shape = (len(ends), len(channels), round(seconds * RATE_HZ))
     windows = np.empty(shape, np.float32)
     for window, end in zip(windows, ends, strict=True):
-        window[...] = np.concatenate(signals[end + 1 - WINDOW_HOPS : end + 1]).T
-    return Windows(windows, end_s[ends], np.array(owners, int), faults)
+        window[...] = np.concatenate(signals[end + 1 - window_hops : end + 1]).T
+    return Windows(windows, end_s[ends], np.array(owners, int), faults, seconds)

@@ -9,6 +9,7 @@ from mubridge.decoders.csp_lda import CspLdaDecoder
 from mubridge.decoders.ensemble import EnsembleDecoder
 from mubridge.decoders.imported import ImportedDecoder
 from mubridge.decoders.network import NetworkDecoder
+from mubridge.decoders.riemann import RiemannDecoder
 
 if TYPE_CHECKING:
     from mubridge.bundle import Bundle
@@ -19,12 +20,14 @@ class Decoder(Protocol):
         """(rate / 25, components) in, class probabilities out, or None if they are not numbers.
 
         The result depends on the last `window_hops` steps alone, so a decoder needs no reset.
+        One that also adapts does so in `adapt(probabilities)`, which is called for valid windows.
         """
         ...
 
 
 DECODERS: dict[str, Callable[["Bundle"], Decoder]] = {
     "csp-lda": CspLdaDecoder,
+    "riemann": RiemannDecoder,
     "eegnet": NetworkDecoder,
     "shallow": NetworkDecoder,
     "ensemble": EnsembleDecoder,

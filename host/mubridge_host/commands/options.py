@@ -1,10 +1,12 @@
 """Options that several host commands take."""
 
+import re
 from typing import Any
 
 import click
 
-from mubridge.commands.options import Number, parse_names, parse_pairs
+from mubridge.commands.options import FILE, Number, parse_names, parse_pairs
+from mubridge_host.models import AUTO, MODEL_NAMES
 
 
 def events(required: bool) -> Any:
@@ -17,6 +19,51 @@ def events(required: bool) -> Any:
     )
 
 
+def _parse_band(_: Any, __: Any, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    number = r"\s*(\d+(?:\.\d*)?|\.\d+)\s*(?:hz)?\s*"
+    if not (found := re.fullmatch(rf"{number}(?:[-\u2013,:]|to){number}", text.lower())):
+        raise click.BadParameter(f"{text!r} is not a band. Write LOW-HIGH in Hz, such as 8-30.")
+    return float(found[1]), float(found[2])
+
+
+def band(required: bool = False) -> Any:
+    return click.option(
+        "--band",
+        metavar="LOW-HIGH",
+        callback=_parse_band,
+        help="The pass band in Hz. Below 7 Hz a decoder can learn gaze.",
+        **({"required": True} if required else {"default": "8-30", "show_default": True}),
+    )
+
+
+model_names = click.Choice(MODEL_NAMES, case_sensitive=False)
+model = click.option("--model", type=model_names, default=AUTO, show_default=True)
+population = click.option(
+    "--population",
+    metavar="BUNDLE|none",
+    help="A model of other people, or an earlier one of this person, to start from.",
+)
+budget = click.option(
+    "--budget",
+    "unwanted_per_minute",
+    type=Number(),
+    default=1,
+    show_default=True,
+    help="The unwanted commands a minute that the policy may make.",
+)
+files = click.option(
+    "--files",
+    metavar="GLOB,...",
+    callback=parse_names,
+    help="Use only these recordings, such as '*R04.edf,*R08.edf'.  [default: all]",
+)
+bundle_output = click.option("-o", "--output", required=True, type=FILE, metavar="OUT.mubridge")
+report = click.option("--report", type=FILE, metavar="OUT.html", help="Write a page of the scores.")
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32), default=0, help="The networks' random seed."
+)
 channels = click.option(
     "--channels",
     metavar="A,B,...",

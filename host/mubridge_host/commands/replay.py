@@ -6,6 +6,7 @@ import click
 
 from mubridge.commands import options
 from mubridge_host.commands import options as host_options
+from mubridge_host.commands.printing import print_rows, print_scores
 
 
 @click.command()
@@ -16,6 +17,8 @@ from mubridge_host.commands import options as host_options
 @host_options.unit
 @host_options.trial_seconds
 @options.decisions
+@click.option("--audit", is_flag=True, help="Show how much of the score gaze or muscle would give.")
+@host_options.report
 @options.as_json
 def replay(
     bundle: Path, file: Path, decisions: Path | None, as_json: bool, **settings: Any
@@ -23,10 +26,11 @@ def replay(
     """Run a bundle over a recording at full speed."""
     from mubridge.atomic import check_output
     from mubridge_host import replaying
-    from mubridge_host.scoring import describe_trials
 
     if decisions:
         check_output(decisions, [bundle, file])
+    if settings["report"]:
+        check_output(settings["report"], [bundle, file, decisions or file])
     result = replaying.replay(bundle, file, **settings)
     if decisions:
         result.save_decisions(decisions)
@@ -37,15 +41,8 @@ def replay(
     for command in summary["commands"]:
         click.echo(f"{command['time_s']:7.2f} s  {command['command']}")
     faults = "".join(f"; {label} in {count}" for label, count in summary["faults"].items())
-    click.echo(f"Signal    {summary['valid_hops']} of {summary['hops']} hops decoded{faults}")
-    commands = f"Commands  {len(summary['commands'])}"
-    if control := summary["control"]:
-        commands += (
-            f": {control['hits']} of {control['cues']} cues hit, {control['unwanted']} unwanted "
-            f"({control['unwanted_per_minute']:.1f} a minute)"
-        )
-    click.echo(commands)
-    if summary["trials"]:
-        click.echo(f"Accuracy  {describe_trials(summary['trials'])}")
+    signal = f"{summary['valid_hops']} of {summary['hops']} hops decoded{faults}"
+    print_rows([("Signal", signal), ("Commands", str(len(summary["commands"])))])
+    print_scores(summary, whole_audit=settings["audit"])
     if summary["trained_on_this"]:
         click.echo("The bundle was trained on this recording, so these figures flatter it.")

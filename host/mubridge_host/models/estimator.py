@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
+from mubridge_host.windows import WINDOW_HOPS
 
 #: Told what share of one fit has been done since it was last called.
 Progress = Callable[[float], object]
@@ -26,11 +27,17 @@ def _as_windows(X: Any) -> np.ndarray:
 class WindowClassifier(ClassifierMixin, BaseEstimator):
     """`X` is (windows, channels, samples) of band-passed microvolts, or MNE `Epochs`."""
 
-    def fit(self: _Fitted, X: Any, y: Any, progress: Progress = lambda _: None) -> _Fitted:
+    window_hops = WINDOW_HOPS
+
+    def fit(
+        self: _Fitted, X: Any, y: Any, progress: Progress = lambda _: None, trials: Any = None
+    ) -> _Fitted:
+        """Where a trial gives several windows, `trials` numbers each window's, in time order."""
         windows = _as_windows(X)
         self.classes_, targets = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2 or len(targets) != len(windows):
             raise MubridgeError("y must have one label for each window, and two or more classes.")
+        self.trials_ = np.arange(len(targets)) if trials is None else np.asarray(trials)
         self._fit(windows, targets, progress)
         return self
 
@@ -45,6 +52,10 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):
     def deploy(self) -> tuple[FixedPoint, dict[str, bytes]]:
         """The front end's spatial matrix, and the model's files for a bundle."""
         raise NotImplementedError
+
+    def choices(self) -> dict[str, Any]:
+        """What the last fit decided for itself, for a bundle's record."""
+        return {}
 
     def _fit(self, windows: np.ndarray, targets: np.ndarray, progress: Progress) -> None:
         raise NotImplementedError

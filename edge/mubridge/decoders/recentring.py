@@ -1,0 +1,59 @@
+"""Following a new day, a shifted cap or a new person, causally and without labels."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from mubridge.decoders.tangent import inverse_root, spectral
+
+MEMORY_SECONDS = 120
+# Movement scores are in standard deviations of rest.
+_LOW_SHARE, _LOW_BELOW_REST = 0.1, 0.6  # where a cued run's lowest tenth ends
+_SLACK, _SLACK_SECONDS = 2.0, 5.0  # a few scores show little of their own low end
+_DROWSY_LIFT = 1.0  # stronger rhythms, as with closed eyes, should stay further from a movement
+
+
+class Reference:
+    """The running Riemannian mean of each band's covariance, within a bound of the trained one.
+
+    The trained mean counts for `trusted_s` of signal. No direction's power may move from it by more
+    than the factor `bound`.
+    """
+
+    def __init__(self, trained: np.ndarray, trusted_s: float, bound: float) -> None:
+        self._root = spectral(trained, np.sqrt)
+        self._seconds, self._limit = trusted_s, math.log(bound)
+        self.whitener = inverse_root(trained)
+        self.drift = np.zeros_like(trained)  #: the running mean, as a tangent at the trained one
+
+    def follow(self, tangent: np.ndarray) -> None:
+        """Take a second of signal, as its mean tangent at the present reference."""
+        self._seconds = min(self._seconds + 1, MEMORY_SECONDS)
+        values, vectors = np.linalg.eigh(self.drift + tangent / self._seconds)
+        values = values.clip(-self._limit, self._limit)[:, None, :]
+        self.drift = vectors * values @ vectors.swapaxes(1, 2)
+        half = self._root @ (vectors * np.exp(values / 2))
+        self.whitener = inverse_root(half @ half.swapaxes(1, 2))
+
+
+class RestAnchor:
+    """Keeps rest from becoming the average, and so half-way to a movement, in a long pause.
+
+    It only ever lowers the movement score. `rest` is that score's mean at rest in training, and
+    `centre` its value at the trained reference, or None if that was other people's.
+    """
+
+    def __init__(self, rest: float, centre: float | None) -> None:
+        self._ceiling = rest - _LOW_BELOW_REST
+        self._pause_lift = 0.0 if centre is None else max(centre - rest, 0.0) + _DROWSY_LIFT
+        self._scores: deque[float] = deque(maxlen=MEMORY_SECONDS)
+
+    def penalty(self, score: float, lift: float) -> float:
+        """Take a second's movement score, and how far re-centring has raised such scores."""
+        self._scores.append(score)
+        count = len(self._scores)
+        # On another day the lift says nothing about pauses, but the lowest scores are still rest's.
+        low = sorted(self._scores)[int(_LOW_SHARE * count)]
+        slack = _SLACK * _SLACK_SECONDS / (_SLACK_SECONDS + count)
+        return max(0.0, min(lift, self._pause_lift), low - self._ceiling - slack)

@@ -1,0 +1,137 @@
+"""A linear classifier on the tangent space of each band's covariance, re-centred as it runs."""
+
+import json
+from dataclasses import dataclass, fields
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mubridge.decoders.recentring import Reference, RestAnchor
+from mubridge.decoders.softmax import softmax
+from mubridge.decoders.tangent import spectral
+from mubridge.timing import HOPS_PER_SECOND
+
+if TYPE_CHECKING:
+    from mubridge.bundle import Bundle
+
+RIEMANN_FILE = "riemann.json"
+#: Added to each covariance's diagonal, as a share of the trained power, so that its log is finite
+#: under an average reference.
+LOADING = 1e-5
+MOST_COMPONENTS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class RiemannModel:
+    bank: np.ndarray  #: (bands, taps): FIR filters
+    reference: np.ndarray  #: (bands, components, components)
+    weights: np.ndarray  #: (classes, bands, components, components); rest's are zero
+    bias: np.ndarray
+    rest_score: float  #: the movements' mean score at rest, where its standard deviation is 1
+    trusted_s: float  #: 0 for a model of other people
+    drift_bound: float
+
+    def to_bytes(self) -> bytes:
+        stored = {f.name: np.asarray(getattr(self, f.name)).tolist() for f in fields(self)}
+        return json.dumps(stored).encode()
+
+    @classmethod
+    def of(cls, bundle: "Bundle") -> "RiemannModel":
+        stored = json.loads(bundle.files[RIEMANN_FILE])
+        model = cls(**{name: np.array(value, float)[()] for name, value in stored.items()})
+        (bands, taps), size = model.bank.shape, bundle.components
+        if (
+            model.reference.shape != (bands, size, size)
+            or model.weights.shape != (len(bundle.classes), bands, size, size)
+            or model.bias.shape != (len(bundle.classes),)
+            or (taps - 1) % bundle.hop_samples
+            or taps > bundle.window_samples
+        ):
+            raise ValueError("the tangent-space model does not fit its classes and channels")
+        if (
+            not all(np.isfinite(value).all() for value in vars(model).values())
+            or np.linalg.eigvalsh(model.reference).min() <= 0
+            or min(model.trusted_s, model.drift_bound - 1) < 0
+        ):
+            raise ValueError("the tangent-space model holds an impossible number")
+        return model
+
+
+def loading(covariances: np.ndarray) -> np.ndarray:
+    """What to add to (bands, size, size) covariances of about this power."""
+    size = covariances.shape[1]
+    return LOADING * np.trace(covariances, axis1=1, axis2=2)[:, None, None] / size * np.eye(size)
+
+
+class RiemannDecoder:
+    def __init__(self, bundle: "Bundle") -> None:
+        model, hop = RiemannModel.of(bundle), bundle.hop_samples
+        (bands, taps), size = model.bank.shape, bundle.components
+        kept = bundle.window_samples - taps + 1
+        # Row n of a band's matrix gives the hop's nth output, scaled so that sums become means.
+        rows = [np.pad(model.bank[:, ::-1], ((0, 0), (n, hop - 1 - n))) for n in range(hop)]
+        self._filters = np.stack(rows, axis=1) / np.sqrt(kept)
+        self._recent = np.zeros((taps - 1 + hop, size))
+        self._older, self._newer = self._recent[:-hop], self._recent[hop:]
+        self._newest = self._recent[-hop:]
+        self._window = np.zeros((bands, kept, size))
+        self._transposed = self._window.swapaxes(1, 2)
+        self._slots = cycle(np.split(self._window, kept // hop, axis=1))
+        self._loading = loading(model.reference)
+
+        self._reference = Reference(model.reference, model.trusted_s, model.drift_bound)
+        centre = model.bias[1:].mean() if model.trusted_s else None
+        self._anchor = RestAnchor(model.rest_score, centre)
+        self._penalty = 0.0
+        self._sum, self._summed = np.zeros_like(model.reference), 0
+        self._is_centred = model.trusted_s > 0
+        self._is_anchored = False
+        self.tangent = np.zeros_like(model.reference)  #: the newest window's
+        self.set_classifier(model.weights, model.bias)
+
+    def set_classifier(self, weights: np.ndarray, bias: np.ndarray) -> None:
+        flat = weights.reshape(len(bias), -1)
+        self._classify, self._bias = flat.dot, bias
+        self._movement, self._movement_bias = flat[1:].mean(axis=0).dot, bias[1:].mean()
+
+    def step(self, signal: np.ndarray) -> list[float]:
+        self._older[...] = self._newer
+        self._newest[...] = signal
+        np.matmul(self._filters, self._recent, next(self._slots))
+        return self._read()
+
+    def _read(self) -> list[float]:
+        whitener = self._reference.whitener
+        covariances = self._transposed @ self._window + self._loading
+        self.tangent = spectral(whitener @ covariances @ whitener, _safe_log)
+        scores = (self._classify(self.tangent.ravel()) + self._bias).tolist()
+        scores[0] += self._penalty
+        return softmax(scores)
+
+    def adapt(self, probabilities: list[float]) -> list[float]:
+        """Learn from the newest window, which is clean. Returns its probabilities."""
+        if not self._is_anchored:  # nothing is known of this session, so do not answer blindly
+            if not self._is_centred:
+                self._reference.follow(self.tangent)
+                self._read()
+            self._set_penalty()
+            self._is_anchored = True
+            return self._read()
+        self._sum += self.tangent
+        self._summed += 1
+        if self._summed == HOPS_PER_SECOND:
+            self._reference.follow(self._sum / self._summed)
+            self._sum, self._summed = np.zeros_like(self._sum), 0
+            self._set_penalty()
+        return probabilities
+
+    def _set_penalty(self) -> None:
+        score = self._movement(self.tangent.ravel()) + self._movement_bias
+        lift = -self._movement(self._reference.drift.ravel())
+        self._penalty = float(self._anchor.penalty(score, lift))
+
+
+def _safe_log(values: np.ndarray) -> np.ndarray:
+    """Rounding can take a value below zero when one direction is far stronger than the others."""
+    return np.log(np.maximum(values, 1e-12))

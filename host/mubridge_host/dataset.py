@@ -1,0 +1,172 @@
+"""One person's labelled recordings, checked and cut into windows."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mne.io import BaseRaw
+
+from mubridge import electrodes
+from mubridge.bundle import REST, Bundle
+from mubridge.errors import MubridgeError
+from mubridge.fixed_point import FixedPoint
+from mubridge.guard.faults import describe
+from mubridge_host import band_pass
+from mubridge_host.periods import REACTION_SECONDS, find_periods
+from mubridge_host.recording import Recording, RecordingLike, default_channels
+from mubridge_host.repeats import repeated_periods
+from mubridge_host.validation import Run
+from mubridge_host.windows import RATE_HZ, WINDOW_SECONDS, cut_windows
+
+FEWEST_TRIALS = 5
+QUIET_PERCENTILE = 5
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a decoder reads and answers."""
+
+    classes: tuple[str, ...]
+    channels: tuple[str, ...]
+    band_hz: tuple[float, float]
+    window_hops: int
+
+    @property
+    def biquads(self) -> FixedPoint:
+        return band_pass.design(self.band_hz, RATE_HZ)
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        if missing := set(self.classes) - set(labels):
+            raise MubridgeError(
+                f"The clean {', '.join(sorted(missing))} signal is all in one stretch, so none "
+                "can be held out. Record more, with the classes mixed through the run."
+            )
+        return np.array([self.classes.index(name) for name in labels])
+
+    def bundle(
+        self, model: str, spatial: FixedPoint, files: Mapping[str, bytes], quiet_uv: np.ndarray
+    ) -> Bundle:
+        front_end = RATE_HZ, self.window_hops, self.band_hz, self.biquads, spatial
+        return Bundle(model, self.classes, self.channels, *front_end, files, (*quiet_uv.tolist(),))
+
+
+def quiet_levels(signals: np.ndarray) -> np.ndarray:
+    """Each channel's RMS in the quietest of these (windows, channels, samples)."""
+    levels_uv = np.sqrt(np.einsum("wcs,wcs->wc", signals, signals) / signals.shape[2])
+    return np.percentile(levels_uv, QUIET_PERCENTILE, axis=0)
+
+
+def open_recordings(
+    recordings: RecordingLike | Sequence[RecordingLike],
+    montage: Sequence[str] | None,
+    unit: str | None,
+) -> list[Recording]:
+    sources = [recordings] if isinstance(recordings, str | Path | BaseRaw) else recordings
+    if not sources:
+        raise MubridgeError("There is nothing to train on. Give at least one recording.")
+    return [Recording(source, montage, unit) for source in sources]
+
+
+def find_classes(labels: Mapping[str, str]) -> tuple[str, ...]:
+    classes = tuple(dict.fromkeys([REST, *labels.values()]))
+    if len(classes) < 2:
+        raise MubridgeError(
+            "There is only one class, rest, and a decoder needs a movement to tell from it. "
+            "Use a recording with imagery trials, and name their events in --events."
+        )
+    return classes
+
+
+def choose_channels(
+    opened: Sequence[Recording], channels: Sequence[str] | None, hemisphere: str | None = None
+) -> tuple[str, ...]:
+    """One hemisphere keeps the midline too."""
+    names = tuple(map(electrodes.clean_name, channels or default_channels(*opened)))
+    if hemisphere is None:
+        return names
+    if hemisphere not in ("left", "right"):
+        raise MubridgeError(f"There is no hemisphere {hemisphere}. Give left or right.")
+    outward = 1 if hemisphere == "right" else -1
+    sides = {n: outward * place[0] for n in names if (place := electrodes.position(n))}
+    if max(sides.values(), default=0) <= 0:
+        raise MubridgeError(
+            f"None of {', '.join(names)} is over the {hemisphere} hemisphere. Correct "
+            "--hemisphere, --channels or --montage."
+        )
+    return tuple(name for name, side in sides.items() if side >= 0)
+
+
+def cut_runs(
+    opened: Sequence[Recording],
+    labels: Mapping[str, str],
+    layout: Layout,
+    trial_seconds: float | None,
+    fewest: int = FEWEST_TRIALS,
+) -> list[Run]:
+    """Refuses recordings that hold fewer than `fewest` clean trials of some movement."""
+    runs, biquads = [], layout.biquads
+    for recording in opened:
+        periods = find_periods(recording, labels, trial_seconds)
+        if not periods:
+            raise MubridgeError(
+                f"{recording.name} has none of the events {', '.join(labels)}. Leave it out."
+            )
+        windows = cut_windows(recording, layout.channels, biquads, periods, layout.window_hops)
+        runs.append(Run(recording, periods, windows))
+    runs = _without_repeats(runs)
+    _check_enough(runs, layout.classes, fewest)
+    return runs
+
+
+def _without_repeats(runs: Sequence[Run]) -> list[Run]:
+    kept = []
+    for run, repeated in zip(runs, repeated_periods([run.windows for run in runs]), strict=True):
+        if repeated:
+            logging.getLogger("mubridge").warning(
+                "%d of the %d periods in %s repeat EEG that was already given, and are left out.",
+                len(repeated),
+                len(run.periods),
+                run.recording.name,
+            )
+        # Where nearly all are copies so are the others, which the guard merely cut differently.
+        if not repeated or not kept or len(repeated) < 0.9 * len(set(run.windows.period)):
+            kept.append(replace(run, repeated=repeated))
+    return kept
+
+
+def _check_enough(runs: Sequence[Run], classes: Sequence[str], fewest: int) -> None:
+    given = Counter(period.name for run in runs for period in run.periods)
+    usable = Counter(
+        run.periods[i].name
+        for run in runs
+        for i in set(run.windows.period.tolist())
+        if i not in run.repeated
+    )
+    for name in classes[1:]:
+        if given[name] < fewest:
+            raise MubridgeError(
+                f"Class {name} has {given[name]} trial(s), and training needs {fewest} of "
+                "each class. Record more."
+            )
+        if usable[name] < fewest:
+            faults = Counter(fault for run in runs for fault in run.windows.faults.elements())
+            cause = (
+                f"The commonest fault: {describe(*faults.most_common(1)[0][0])} "
+                "--channels can leave a bad channel out."
+                if faults
+                else "Check the events, the bad annotations and --trial-seconds."
+            )
+            raise MubridgeError(
+                f"Only {usable[name]} of the {given[name]} {name} trials hold "
+                f"{runs[0].windows.seconds:g} s of clean EEG, and training needs {fewest}. {cause}"
+            )
+    if not usable[REST]:
+        raise MubridgeError(
+            f"There is no clean rest of {WINDOW_SECONDS + REACTION_SECONDS:g} s or more, and a "
+            "decoder that has no rest class would fire all the time. Name a rest event in "
+            "--events, shorten --trial-seconds, or record longer pauses."
+        )

@@ -1,0 +1,1 @@
+"""Pretrained bundles, each with a card beside it. `builtin:NAME` finds them."""
