@@ -13,7 +13,6 @@ from mubridge_host.models.eegnet_network import EegNetNetwork
 from mubridge_host.models.estimator import Progress
 from mubridge_host.models.network import Network
 from mubridge_host.models.network_classifier import NetworkClassifier, logits_of
-from mubridge_host.models.network_descent import usual_steps
 from mubridge_host.models.shallow_network import ShallowNetwork
 
 _HELD_OUT_SHARE = 0.2
@@ -66,14 +65,16 @@ class Ensemble(NetworkClassifier):
         self, inputs: torch.Tensor, targets: np.ndarray, progress: Progress
     ) -> list[Network]:
         networks, votes, moving = [], [], targets > 0
+        # Both stages start from the filters of all the classes, since CSP leans on rest.
+        starts = self._first_filters(inputs[torch.from_numpy(self._kept)], targets[self._kept])
         stages = [(np.ones_like(moving), moving.astype(np.int64)), (moving, targets - 1)]
-        for rows, outcomes in stages[: len(stage_sizes(len(self.classes_)))]:
+        for size, (rows, outcomes) in zip(stage_sizes(len(self.classes_)), stages, strict=False):
             whole, kept, held = (
                 (inputs[torch.from_numpy(mask)], outcomes[mask])
                 for mask in (rows, rows & self._kept, rows & self._held)
             )
-            merits, steps = [], round(_STEP_SHARE * usual_steps(int(rows.sum())))
-            for descent in self._begin(*kept, steps, progress):
+            merits = []
+            for descent in self._begin(starts, whole[0], size, _STEP_SHARE, progress):
                 descent.advance(*kept, until=_VOTE_AT)
                 merits.append(_merit(descent.network, *held))
                 descent.advance(*whole)

@@ -37,7 +37,7 @@ class Network(nn.Module):
 
     def __init__(self, channels: int, classes: int, hop_samples: int, dropout: float) -> None:
         super().__init__()
-        self.hop_samples, self.taps = hop_samples, TEMPORAL_HOPS * hop_samples + 1
+        self.hop_samples, self.taps = hop_samples, temporal_taps(hop_samples)
         self.spatial = nn.Parameter(torch.randn(MAPS, channels) / channels**0.5)
         self.temporal = nn.Parameter(torch.randn(TEMPORAL_FILTERS, self.taps) / self.taps**0.5)
         self.dense = nn.Linear(MAPS, classes)
@@ -79,6 +79,10 @@ class Network(nn.Module):
         """Softmax ignores what all logits share, and int8 has no range to spare for it."""
         dense, bias = as_array(self.dense.weight), as_array(self.dense.bias)
         return dense - dense.mean(axis=0), bias - bias.mean()
+
+
+def temporal_taps(hop_samples: int) -> int:
+    return TEMPORAL_HOPS * hop_samples + 1
 
 
 def correlate(signals: Tensor, kernels: Tensor) -> Tensor:

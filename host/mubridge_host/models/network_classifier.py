@@ -16,7 +16,7 @@ from mubridge_host.models.covariance import whitener
 from mubridge_host.models.estimator import Progress, WindowClassifier
 from mubridge_host.models.int8_layers import Layers
 from mubridge_host.models.int8_networks import Calibrated, build_tflite
-from mubridge_host.models.network import Network
+from mubridge_host.models.network import Network, Start, temporal_taps
 from mubridge_host.models.network_descent import BATCH, Descent, usual_steps
 from mubridge_host.models.network_start import RHYTHMS_FROM_HZ, first_filters
 
@@ -97,25 +97,32 @@ class NetworkClassifier(WindowClassifier):
     def _train(
         self, inputs: torch.Tensor, targets: np.ndarray, progress: Progress
     ) -> list[Network]:
-        (descent,) = self._begin(inputs, targets, usual_steps(len(inputs)), progress)
+        starts = self._first_filters(inputs, targets)
+        (descent,) = self._begin(starts, inputs, len(self.classes_), 1.0, progress)
         descent.advance(inputs, targets)
         return [descent.network]
 
+    def _first_filters(self, inputs: torch.Tensor, targets: np.ndarray) -> list[Start]:
+        taps = temporal_taps(self._hop_samples)
+        return first_filters(inputs.cpu(), targets, self.rate_hz, taps, self.band_hz)
+
     def _begin(
-        self, inputs: torch.Tensor, targets: np.ndarray, steps: int, progress: Progress
+        self,
+        starts: list[Start],
+        inputs: torch.Tensor,
+        outcomes: int,
+        step_share: float,
+        progress: Progress,
     ) -> list[Descent]:
-        """A new network of each architecture, started from these windows."""
-        shape = inputs.shape[1], int(targets.max()) + 1, self._hop_samples
+        """A new network of each architecture, with that share of the steps usual for `inputs`."""
+        shape = inputs.shape[1], outcomes, self._hop_samples
         networks = [architecture(*shape, self.dropout) for architecture in self.architectures]
-        starts = first_filters(inputs.cpu(), targets, self.rate_hz, networks[0].taps, self.band_hz)
         for network in networks:
             network.start_from(starts)
         # A rhythm's power does not depend on its sign, but a slow wave's meaning does.
         flip_signs = self.band_hz[0] >= RHYTHMS_FROM_HZ
-        return [
-            Descent(network.to(inputs.device), self.steps or steps, flip_signs, progress)
-            for network in networks
-        ]
+        steps = self.steps or round(step_share * usual_steps(len(inputs)))
+        return [Descent(each.to(inputs.device), steps, flip_signs, progress) for each in networks]
 
     def _whiten(self, windows: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(self.whitener_.T.astype(np.float32) @ windows.astype(np.float32))
