@@ -23,7 +23,7 @@ from mubridge_host.models.ensemble import inner_split
 from mubridge_host.models.network_classifier import NetworkClassifier
 from mubridge_host.recording import Recording
 
-ESTIMATORS = {model: make_estimator(model, 0, "cpu") for model in MODELS}
+ESTIMATORS = {model: make_estimator(model, device="cpu") for model in MODELS}
 NETWORKS = [model for model, each in ESTIMATORS.items() if isinstance(each, NetworkClassifier)]
 for _model in NETWORKS:
     ESTIMATORS[_model].set_params(steps=30 if _model == "eegnet" else 12)

@@ -1,138 +1,165 @@
-"""Decoding figures on PhysioNet's imagery runs, for each person and pooled.
+"""Decoding beside the usual stack, for each person and pooled. Fails if a floor is missed.
 
-    MUBRIDGE_DATA=FOLDER .venv/bin/python tools/accuracy.py [--model eegnet] [--shuffle]
+    MUBRIDGE_DATA=FOLDER .venv/bin/python tools/accuracy.py [--model csp-lda] [--keep FOLDER]
 
-Trains on two of runs 4, 8 and 12, replays the third, and rotates.
+Trains on two of PhysioNet's runs 4, 8 and 12, replays the third, and rotates.
 """
 
+import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
-import mne
-import numpy as np
-import onnxruntime
-from joblib import Parallel, delayed
 
-from mubridge.bundle import Bundle
-from mubridge.intake import Intake
-from mubridge.pipeline import Decision
+import decoding_peers
+import real_eeg
+import yardstick
+from decoding_peers import PEERS, PeerRun
+from mubridge.bundle import NEEDS_CALIBRATION, NO_CONTROL, USABLE, Bundle
 from mubridge_host import replay, train
-from mubridge_host.exports.onnx_models import onnx_model
-from mubridge_host.models import MODELS
-from mubridge_host.periods import find_periods
-from mubridge_host.recording import Recording
+from mubridge_host.models import MODEL_NAMES
+from mubridge_host.periods import REACTION_SECONDS
 from mubridge_host.scoring import Stretch, score_trials
+from mubridge_host.verdict import BUDGET_MARGIN
+from real_eeg import DAISY_EVENTS, EVENTS, IMAGERY_RUNS, REST_RUNS, run_path
 
-EVENTS = {"T0": "rest", "T1": "left", "T2": "right"}
-RUNS = (4, 8, 12)
+DAY_PAIRS = ((1, 2), (1, 3), (2, 3))
+_KINDS = ("own", "no calibration")
 
 
-def float_decisions(bundle: Bundle, recording: Recording, fixed: list[Decision]) -> list[Decision]:
-    """The same windows through the float ONNX model. Logits stand in for probabilities."""
-    source, channels = recording.source(bundle.channels), bundle.channels
-    intake = Intake(
-        source.info, channels, bundle.biquads.real, np.eye(len(channels)), bundle.rate_hz
-    )
-    hops = [hop[1].astype(np.float32) for chunk in source.chunks() for hop in intake.push(chunk)]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(onnx_model(bundle), options)
+def _replayed(bundle: Bundle, recording: Any, events: dict[str, str] | None = None) -> Any:
+    result = replay(bundle, recording, events)
+    assert not result.summary["trained_on_this"]
+    return result
 
-    def logits(end: int) -> list[float]:
-        window = np.concatenate(hops[end - bundle.window_hops : end]).T[None]
-        return np.asarray(session.run(None, {"signal": window})[0])[0].tolist()
 
+def one_person(person: Path, folder: Path, model: str) -> tuple[Counter[Any], dict[str, Any]]:
+    """Counts of everything, and each peer's decisions."""
+    counts: Counter[Any] = Counter()
+    stranger = Bundle.load(yardstick.others(folder, person))
+    runs = {run: PeerRun.of(real_eeg.read(run_path(person, run)), EVENTS) for run in IMAGERY_RUNS}
+    decided: dict[str, list[Stretch]] = {peer: [] for peer in PEERS}
+    for tested, run in runs.items():
+        own = yardstick.calibrated(folder, person, tested, model)
+        counts[own.training["verdict"]["verdict"]] += 1
+        counts.update({("held out", k): own.training["held_out"][k] for k in ("correct", "trials")})
+        later = [replace(p, onset_s=p.onset_s + REACTION_SECONDS) for p in run.periods]
+        for kind, bundle in zip(_KINDS, (own, stranger), strict=True):
+            result = _replayed(bundle, run_path(person, tested), EVENTS)
+            scores = result.summary["trials"] | result.summary["control"]
+            for key in ("correct", "trials", "hits", "wrong", "unwanted", "minutes"):
+                counts[kind, key] += scores[key]
+            counts[kind, "delay"] += scores["hits"] * (scores["delay_s"] or 0)
+            late = score_trials([Stretch(result.decisions, later)], bundle.classes) or {}
+            counts[kind, "late"] += late["correct"]
+            for number, name in REST_RUNS.items():
+                if run_path(person, number).exists():
+                    summary = _replayed(bundle, run_path(person, number)).summary
+                    counts[kind, name] += len(summary["commands"])
+                    counts[kind, name, "minutes"] += summary["seconds"] / 60
+        learnt = [other for other in runs.values() if other is not run]
+        for peer in PEERS:
+            counts[peer] += decoding_peers.correct_trials(peer, learnt, [run])
+            decided[peer].append(decoding_peers.decide(peer, learnt, run))
+    return counts, decided
+
+
+def later_day(days: tuple[int, int], data: Path, model: str) -> Counter[str]:
+    learnt, tested = (real_eeg.daisy_day(data, day) for day in days)
+    counts: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        train(learnt, DAISY_EVENTS, model=model).save(path := Path(scratch, "day.mubridge"))
+        for raw in tested:
+            summary = _replayed(Bundle.load(path), raw, DAISY_EVENTS).summary
+            counts.update({key: summary["trials"][key] for key in ("correct", "trials")})
+            counts.update({key: summary["control"][key] for key in ("hits", "unwanted", "minutes")})
+    sides = [[PeerRun.of(raw, DAISY_EVENTS) for raw in runs] for runs in (learnt, tested)]
+    counts.update({peer: decoding_peers.correct_trials(peer, *sides) for peer in PEERS})
+    return counts
+
+
+def _person_row(name: str, n: Counter[Any]) -> list[str]:
+    shares = [*(n[peer] for peer in PEERS), *(n[kind, "correct"] for kind in _KINDS)]
     return [
-        decision._replace(probabilities=logits(end)) if decision.probabilities else decision
-        for end, decision in enumerate(fixed, 1)
-    ]
-
-
-def _shuffled(path: Path, seed: int) -> mne.io.BaseRaw:
-    raw = mne.io.read_raw(path, verbose="ERROR")
-    notes = raw.annotations
-    labels = np.array(notes.description)
-    labels[labels != "T0"] = np.random.default_rng(seed).permutation(labels[labels != "T0"])
-    return raw.set_annotations(
-        mne.Annotations(notes.onset, notes.duration, labels), verbose="ERROR"
-    )
-
-
-def evaluate(person: Path, model: str, shuffle: bool) -> Counter[str]:
-    paths = [person / f"{person.name}R{run:02d}.edf" for run in RUNS]
-    runs = [_shuffled(p, int(p.stem[1:].replace("R", ""))) for p in paths] if shuffle else paths
-    totals: Counter[str] = Counter()
-    for tested in runs:
-        bundle = train([run for run in runs if run is not tested], EVENTS, model=model)
-        result, recording = replay(bundle, tested, EVENTS), Recording(tested)
-        floats = float_decisions(bundle, recording, result.decisions)
-        float_score = score_trials(
-            [Stretch(floats, find_periods(recording, EVENTS))], bundle.classes
-        )
-        assert float_score
-        totals.update(
-            trials=result.summary["trials"]["trials"],
-            correct=result.summary["trials"]["correct"],
-            float_correct=float_score["correct"],
-            predicted_trials=bundle.training["held_out"]["trials"],
-            predicted_correct=bundle.training["held_out"]["correct"],
-            hits=result.summary["control"]["hits"],
-            unwanted=result.summary["control"]["unwanted"],
-            seconds=round(recording.seconds),
-            windows=result.summary["valid_hops"],
-            agreeing=sum(
-                int(np.argmax(one.probabilities) == np.argmax(other.probabilities))
-                for one, other in zip(result.decisions, floats, strict=True)
-                if one.probabilities and other.probabilities
-            ),
-        )
-    return totals
-
-
-def _row(name: str, n: Counter[str]) -> str:
-    shares = [
-        n["correct"] / n["trials"],
-        n["predicted_correct"] / n["predicted_trials"],
-        n["float_correct"] / n["trials"],
-        n["agreeing"] / n["windows"],
-        n["hits"] / n["trials"],
-    ]
-    cells = [
         name,
-        *(f"{share:.1%}" for share in shares),
-        f"{60 * n['unwanted'] / n['seconds']:.2f}",
+        *(f"{count / n['own', 'trials']:.1%}" for count in (*shares, n["own", "hits"])),
+        f"{n['own', 'unwanted'] / n['own', 'minutes']:.2f}",
+        " / ".join(str(n[verdict]) for verdict in (USABLE, NEEDS_CALIBRATION, NO_CONTROL)),
     ]
-    return f"| {' | '.join(cells)} |"
+
+
+def _policy_row(kind: str, n: Counter[Any]) -> list[str]:
+    rates = [n[kind, key] / n[kind, "minutes"] for key in ("unwanted", "wrong")]
+    rates += [n[kind, name] / max(n[kind, name, "minutes"], 1e-9) for name in REST_RUNS.values()]
+    return [
+        kind,
+        f"{n[kind, 'hits'] / n[kind, 'trials']:.1%}",
+        f"{n[kind, 'delay'] / max(n[kind, 'hits'], 1):.1f} s",
+        *(f"{rate:.2f}" for rate in rates),
+        f"{n[kind, 'late'] / n[kind, 'trials']:.1%}",
+    ]
+
+
+def _day_row(name: str, n: Counter[str]) -> list[str]:
+    shares = (f"{n[key] / n['trials']:.1%}" for key in (*PEERS, "correct", "hits"))
+    return [name, *shares, f"{n['unwanted'] / n['minutes']:.2f}"]
 
 
 @click.command(help=__doc__)
-@click.option("--data", envvar="MUBRIDGE_DATA", required=True, type=click.Path(path_type=Path))
-@click.option("--model", type=click.Choice(list(MODELS)), default="csp-lda")
-@click.option(
-    "--shuffle", is_flag=True, help="Shuffle left and right: a leak would score above 50%."
-)
-def main(data: Path, model: str, shuffle: bool) -> None:
-    people = [
-        person
-        for person in sorted((data / "eegmmidb").glob("S*"))
-        if all((person / f"{person.name}R{run:02d}.edf").exists() for run in RUNS)
+@yardstick.data_option
+@yardstick.keep_option
+@click.option("--model", type=click.Choice(MODEL_NAMES), default="auto")
+def main(data: Path, keep: Path | None, model: str) -> None:
+    people = real_eeg.imagery_people(data)
+    with yardstick.bundle_folder(data, keep) as folder:
+        counts, decided = zip(
+            *yardstick.in_parallel(one_person, people, folder, model), strict=True
+        )
+    days = yardstick.in_parallel(later_day, DAY_PAIRS, data, model)
+    n, day = sum(counts, Counter()), sum(days, Counter())
+    trials, control = n["own", "trials"], ("Cues hit", "Unwanted a minute")
+
+    rows = [_person_row(person.name, own) for person, own in zip(people, counts, strict=True)]
+    header = ["Person", *PEERS, "Ours", "No calibration", *control, "Usable / more / none"]
+    yardstick.print_table(header, [*rows, _person_row("Pooled", n)])
+    header = ["Model", control[0], "Delay", control[1], "Of which wrong side", *REST_RUNS.values()]
+    yardstick.print_table([*header, "Accuracy at 3 s"], [_policy_row(kind, n) for kind in _KINDS])
+    rows = [
+        _day_row("{} to {}".format(*pair), own) for pair, own in zip(DAY_PAIRS, days, strict=True)
     ]
-    if not people:
-        raise click.ClickException(f"{data} has no eegmmidb/S001/S001R04.edf or its like.")
-    click.echo(
-        "| Person | Accuracy | As `train` predicted | In float | Windows agreeing with float "
-        "| Cues hit | Unwanted a minute |\n" + "|---" * 7 + "|"
-    )
-    pooled: Counter[str] = Counter()
-    results = Parallel(-1, return_as="generator")(
-        delayed(evaluate)(p, model, shuffle) for p in people
-    )
-    for person, totals in zip(people, results, strict=True):
-        assert totals
-        pooled.update(totals)
-        click.echo(_row(person.name, totals))
-    click.echo(_row("Pooled", pooled))
+    yardstick.print_table(["Days", *PEERS, "Ours", *control], [*rows, _day_row("Pooled", day)])
+    predicted = n["held out", "correct"] / n["held out", "trials"]
+    click.echo(f"`train` predicted an accuracy of {predicted:.1%}.\n")
+
+    in_hindsight = [
+        decoding_peers.best_control([stretch for own in decided for stretch in own[peer]])
+        for peer in PEERS
+    ]
+    figures = {  # the peers', ours, and the floor
+        "Trial accuracy, 30 calibration trials": (
+            [n[peer] / trials for peer in PEERS], n["own", "correct"] / trials, 0.68,
+        ),
+        "Trial accuracy, no calibration": ([], n["no calibration", "correct"] / trials, 0.65),
+        "Control": (in_hindsight, n["own", "hits"] / trials, 0.26),
+        "Trial accuracy on a later day": (
+            [day[peer] / day["trials"] for peer in PEERS], day["correct"] / day["trials"], 0.63,
+        ),
+    }  # fmt: skip
+    rows = [
+        [name, *([f"{p:.1%}" for p in peers] or ["cannot"] * 2), f"{ours:.1%}", f"{floor:.0%}"]
+        for name, (peers, ours, floor) in figures.items()
+    ]
+    yardstick.print_table(["", *PEERS, "Ours", "Floor"], rows)
+    missed = [name for name, (_, ours, floor) in figures.items() if ours < floor]
+    if n["own", "unwanted"] > n["own", "minutes"]:
+        missed.append("Control, since it is over one unwanted command a minute")
+    for name in REST_RUNS.values():
+        if n["own", name] > BUDGET_MARGIN * n["own", name, "minutes"]:
+            missed.append(f"The budget at rest with {name}")
+    if missed:
+        raise click.ClickException(f"Missed: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

@@ -128,7 +128,7 @@ def _folds(person: Path) -> Iterator[list[Part]]:
 
 def _fit(model: str, parts: Sequence[Part]) -> Bundle:
     signals, targets = map(np.concatenate, zip(*(part.training() for part in parts), strict=True))
-    spatial, files = make_estimator(model, 0, "cpu").fit(signals, targets).deploy()
+    spatial, files = make_estimator(model, device="cpu").fit(signals, targets).deploy()
     return Bundle(
         model, CLASSES, MOTOR_MONTAGE, RATE_HZ, WINDOW_HOPS, BAND_HZ, BIQUADS, spatial, files
     )

@@ -15,6 +15,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from decoding_peers import PEERS
 from mubridge.stopwatch import Step
 from mubridge_host.tflite import Graph, Tensor, schema
 
@@ -130,6 +131,13 @@ def csp_lda_models(channels: int, rate_hz: int) -> dict[str, Model]:
     csp = CSP(4, log=True)
     lda = LinearDiscriminantAnalysis().fit(csp.fit_transform(windows, labels), labels)
     return {"MNE + scikit-learn": lambda window: lda.predict_proba(csp.transform(window[None]))}
+
+
+def riemann_models(channels: int, rate_hz: int) -> dict[str, Model]:
+    """One band, where ours has two."""
+    windows = np.random.default_rng(0).normal(size=(30, channels, WINDOW_SECONDS * rate_hz))
+    model = PEERS["pyRiemann + LR"]().fit(windows, np.arange(len(windows)) % CLASSES)
+    return {"pyRiemann": lambda window: model.predict_proba(window[None])}
 
 
 def streaming_step(model: Model, channels: int, rate_hz: int) -> Step:

@@ -8,7 +8,7 @@ One thread; the median of interleaved rounds; simulated EEG.
 import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from statistics import median
 
@@ -22,15 +22,15 @@ from mubridge.bundle import Bundle
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.emulator.user import SimulatedUser
 from mubridge.stopwatch import Step
-from mubridge_host import band_pass
 from mubridge_host.calibration import record_calibration
-from mubridge_host.models.csp_lda import CspLda
-from mubridge_host.models.eegnet import EegNet
+from mubridge_host.dataset import Layout, cut_runs, quiet_levels
+from mubridge_host.models import make_estimator
 from mubridge_host.models.eegnet_network import EegNetNetwork
 from mubridge_host.models.network_descent import BATCH, training_step
-from mubridge_host.periods import find_periods
 from mubridge_host.recording import Recording
-from mubridge_host.windows import BAND_HZ, RATE_HZ, WINDOW_HOPS, cut_windows
+from mubridge_host.tuning import POLICY
+from mubridge_host.validation import training_windows
+from mubridge_host.windows import BAND_HZ, RATE_HZ
 
 CLASSES = ("rest", "left", "right")
 LAYOUTS = ((8, 250), (16, 125), (64, 160))
@@ -56,18 +56,17 @@ class Row:
 
 def _bundles(channels: int) -> dict[str, Bundle]:
     """Briefly trained: the timing is that of any bundle of this shape."""
-    names, biquads = tuple(_CAP[:channels]), band_pass.design(BAND_HZ, RATE_HZ)
-    recording = Recording(record_calibration(SimulatedUser(names), trials=5))
-    periods = find_periods(recording, {name: name for name in CLASSES})
-    windows = cut_windows(recording, names, biquads, periods)
-    targets = [CLASSES.index(periods[index].name) for index in windows.period]
-    return {
-        model: Bundle(
-            *(model, CLASSES, names, RATE_HZ, WINDOW_HOPS, BAND_HZ, biquads),
-            *estimator.fit(windows.signals, targets).deploy(),
-        )
-        for model, estimator in (("csp-lda", CspLda()), ("eegnet", EegNet(steps=30)))
-    }
+    names, bundles = tuple(_CAP[:channels]), {}
+    opened = [Recording(record_calibration(SimulatedUser(names), trials=5))]
+    for model in ("csp-lda", "riemann", "eegnet"):
+        estimator = make_estimator(model, steps=30)
+        layout = Layout(CLASSES, names, BAND_HZ, estimator.window_hops)
+        runs = cut_runs(opened, {name: name for name in CLASSES}, layout, None)
+        signals, labels, _ = training_windows(runs, [])
+        deployed = estimator.fit(signals, layout.targets(labels)).deploy()
+        bundle = layout.bundle(model, *deployed, quiet_levels(signals))
+        bundles[model] = replace(bundle, policy=replace(POLICY, threshold=0.7))
+    return bundles
 
 
 def _interleave(measures: dict[str, Callable[[], list[float]]], rounds: int) -> dict[str, float]:
@@ -82,8 +81,12 @@ def step_rows(channels: int, rate_hz: int, rounds: int) -> Iterator[Row]:
     rivals = {
         "eegnet": peers.eegnet_models(channels, rate_hz),
         "csp-lda": peers.csp_lda_models(channels, rate_hz),
+        "riemann": peers.riemann_models(channels, rate_hz),
     }
-    steps: dict[str, Step] = {"whole hop": stopwatch.whole_hop(bundles["eegnet"], rate_hz)}
+    steps: dict[str, Step] = {
+        f"{model} hop": stopwatch.whole_hop(bundles[model], rate_hz)
+        for model in ("eegnet", "riemann")
+    }
     for model, bundle in bundles.items():
         steps[model] = stopwatch.decoder_step(bundle, rate_hz)
         for name, rival in rivals[model].items():
@@ -106,7 +109,10 @@ def step_rows(channels: int, rate_hz: int, rounds: int) -> Iterator[Row]:
         ("EEGNet step, paced", "eegnet", "eegnet", True, 2),
         ("CSP-LDA step, back to back", "csp-lda", "csp-lda", False, 12),
         ("CSP-LDA step, paced", "csp-lda", "csp-lda", True, 4),
-        ("EEGNet whole hop, paced", "whole hop", "eegnet", True, 1),
+        ("Riemannian step, back to back", "riemann", "riemann", False, 4),
+        ("Riemannian step, paced", "riemann", "riemann", True, 4),
+        ("EEGNet whole hop, paced", "eegnet hop", "eegnet", True, 1),
+        ("Riemannian whole hop, paced", "riemann hop", "eegnet", True, 1),
     ):
         peer = min(rivals[family], key=times[paced].__getitem__)
         layout = f"{channels} at {rate_hz} Hz"

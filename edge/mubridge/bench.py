@@ -83,7 +83,7 @@ def _measure_live(path: Path, bundle: Bundle, warm_up: int, count: int) -> dict[
         command = [sys.executable, "-m", "mubridge", "run", str(locate(path).resolve())]
         command += ["--board", board_name, "--port", board.port]
         command += ["--montage", ",".join(bundle.channels), "--link", f"serial:{controller.port}"]
-        command += ["--actions", f"{bundle.classes[1]}=toggle"]
+        command += ["--actions", f"{bundle.classes[1]}=toggle", "--allow-no-control"]
         started = time.monotonic()
         runtime = subprocess.Popen(
             command, stdout=subprocess.DEVNULL, stderr=messages, env=environment

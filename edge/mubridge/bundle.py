@@ -93,6 +93,11 @@ class Bundle:
             raise ValueError("its filter is not a stable biquad cascade")
 
     @property
+    def verdict(self) -> str | None:
+        """What its held-out trials showed. None if nobody was tested with it."""
+        return (self.training.get("verdict") or {}).get("verdict")
+
+    @property
     def components(self) -> int:
         return self.spatial.q31.shape[1]
 

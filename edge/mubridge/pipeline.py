@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mubridge.bundle import Bundle
 from mubridge.decoders import DECODERS
+from mubridge.errors import MubridgeError
 from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
 from mubridge.policy import Policy
@@ -21,6 +22,11 @@ class Decision(NamedTuple):
 
 class Pipeline:
     def __init__(self, bundle: Bundle, info: StreamInfo) -> None:
+        if info.rate_hz < 2 * bundle.band_hz[1]:
+            raise MubridgeError(
+                f"{info.name} is sampled at {info.rate_hz:g} Hz, which cannot hold the bundle's "
+                f"band up to {bundle.band_hz[1]:g} Hz. Use a faster source."
+            )
         self._intake = Intake(
             info,
             bundle.channels,

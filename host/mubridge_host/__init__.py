@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from mubridge_host.models.csp_lda import CspLda as CspLda
     from mubridge_host.models.eegnet import EegNet as EegNet
     from mubridge_host.models.ensemble import Ensemble as Ensemble
-    from mubridge_host.models.shallow import ShallowNet as ShallowNet
     from mubridge_host.models.riemann import Riemann as Riemann
+    from mubridge_host.models.shallow import ShallowNet as ShallowNet
     from mubridge_host.population import train_population as train_population
     from mubridge_host.recording import inspect as inspect
     from mubridge_host.replaying import replay as replay

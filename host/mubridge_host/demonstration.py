@@ -40,7 +40,7 @@ def simulated(folder: Path | None, speed: float) -> None:
     _say("1. Calibrating a simulated user: 30 imagined hand movements.")
     calibration = record_calibration(user)
     _say("2. Training CSP-LDA.")
-    bundle = train(calibration, {name: name for name in (REST, "left", "right")})
+    bundle = train(calibration, {name: name for name in (REST, "left", "right")}, model="csp-lda")
     print(f"   Held out, on simulated EEG: {describe_trials(bundle.training['held_out'])}")
     with tempfile.TemporaryDirectory() as scratch:
         target = folder or Path(scratch)

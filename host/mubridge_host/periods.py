@@ -72,6 +72,8 @@ def find_periods(
         if following and next_onset - cue.onset_s < 1 / recording.rate_hz:
             if classes[following.label] == name:
                 continue
+            if cue.onset_s <= 0 and following.duration_s and not cue.duration_s:
+                continue  # cropping a Raw at a cue leaves an empty end of the period before
             raise MubridgeError(
                 f"In {recording.name}, events {cue.label} and {following.label} both start at "
                 f"{cue.onset_s:.2f} s but have different classes. Leave one out of --events."

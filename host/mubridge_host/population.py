@@ -15,7 +15,7 @@ from mubridge.fixed_point import FixedPoint
 from mubridge.pipeline import decode
 from mubridge_host import dataset, tuning
 from mubridge_host.dataset import Layout
-from mubridge_host.models import bundle_model, filter_bank, make_estimator, riemann
+from mubridge_host.models import blending, bundle_model, filter_bank, make_estimator, riemann
 from mubridge_host.models.class_model import ClassModel
 from mubridge_host.periods import Period, match_events
 from mubridge_host.recording import Recording, RecordingLike
@@ -96,13 +96,12 @@ def fit_population(
             within=np.mean([each.within for each in models], axis=0),
         ).symmetrised()
         bank = filter_bank.design(layout.band_hz, RATE_HZ)
-        files = riemann.deployed_files(
-            mean, mean.means[1:] - mean.means[0], bank, riemann.POPULATION
-        )
+        shifts = blending.expected_shifts(mean, blending.WELL_MEASURED_TRIALS)
+        files = riemann.deployed_files(mean, shifts, bank, riemann.POPULATION)
         spatial = FixedPoint.quantise(np.eye(len(layout.channels)))
     else:
         pairs = [each for each in summaries if isinstance(each, tuple)]
-        estimator = make_estimator(model, seed=seed, band_hz=layout.band_hz)
+        estimator = make_estimator(model, seed=seed, device="cpu", band_hz=layout.band_hz)
         spatial, files = estimator.fit(*map(np.concatenate, zip(*pairs, strict=True))).deploy()
     quiet_uv = _QUIET_MARGIN * np.min([person.quiet_uv for person in people], axis=0)
     seen = [own.identity for person in people for own, _ in (*person.cued, *person.resting)]

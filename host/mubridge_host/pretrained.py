@@ -44,7 +44,7 @@ def find_recipe(name: str) -> Recipe:
 
 
 def physionet_people(folder: Path, recipe: Recipe) -> dict[str, list[BaseRaw]]:
-    """Each person's runs under `folder`, with classes for events. Those who lack one are skipped."""
+    """Each person's runs under `folder`, with classes for events. All must have every class."""
     found: dict[str, dict[int, Path]] = {}
     for path in sorted(folder.rglob("*")):
         if named := re.fullmatch(r"(S\d{3})R(\d\d)\.EDF", path.name.upper()):

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -33,20 +33,31 @@ def wilson_interval(correct: int, trials: int) -> tuple[float, float]:
     return max(low, 0.0), min(high, 1.0)
 
 
+def is_scored(period: Period) -> bool:
+    """A short rest would be read when the next movement has begun."""
+    length_s = period.end_s - period.onset_s
+    return period.name != REST or length_s + REACTION_SECONDS + 1e-6 >= READ_AT_SECONDS
+
+
+def readings(stretches: Sequence[Stretch]) -> Iterator[tuple[str, list[float] | None]]:
+    """Each period's class, and the probabilities at the last hop within 2.5 s of its onset."""
+    for stretch in stretches:
+        times = [decision.time_s for decision in stretch.decisions]
+        for period in filter(is_scored, stretch.periods):
+            read_at = period.onset_s + READ_AT_SECONDS
+            if times and read_at <= times[-1] + HOP_SECONDS:
+                newest = stretch.decisions[bisect_right(times, read_at + 1e-6) - 1]
+                yield period.name, newest.probabilities
+
+
 def score_trials(stretches: Sequence[Stretch], classes: Sequence[str]) -> dict[str, Any] | None:
     """Which movement was it? With one movement, whether it was that or rest. None if no trials."""
     rivals = list(range(len(classes) > 2, len(classes)))
     counts: Counter[str] = Counter()
     correct = unreadable = 0
-    for stretch in stretches:
-        times = [decision.time_s for decision in stretch.decisions]
-        for period in stretch.periods:
-            truth, read_at = classes.index(period.name), period.onset_s + READ_AT_SECONDS
-            cut_short = read_at > period.end_s + REACTION_SECONDS + 1e-6 and period.name == REST
-            if truth not in rivals or cut_short or not times or read_at > times[-1] + HOP_SECONDS:
-                continue
-            counts[period.name] += 1
-            found = stretch.decisions[bisect_right(times, read_at + 1e-6) - 1].probabilities
+    for name, found in readings(stretches):
+        if (truth := classes.index(name)) in rivals:
+            counts[name] += 1
             if found is None:
                 unreadable += 1
             else:

@@ -18,7 +18,7 @@ BUDGET_RANGE = (0.01, 10.0)
 POLICY = PolicySettings(None, hops(0.4), hops(3), baseline_hops=hops(2.6), release=0.4)
 # From strict to loose, in finer steps where a weak decoder's evidence lies.
 _THRESHOLDS = expit(np.sinh(np.linspace(3.0, -0.3, 45))).tolist()
-_KEPT_HITS = 0.75
+_KEPT_HITS = 0.8
 _TAIL_EVENTS = 10
 _LEAST_TAIL_SCALE = 0.1  # in log odds for each e-fold fall of the rate
 
@@ -111,7 +111,7 @@ def choose_policy(
         return POLICY
     threshold = max(filter(None, lowest))
     # Pure rest is nearer to a movement than the rest between cues is, with its rebound. So go on
-    # half-way to where a quarter of the hits would be lost: far, for those who can afford it.
+    # half-way to where a fifth of the hits would be lost: far, for those who can afford it.
     stricter = [point for point in curves[0] if point["threshold"] >= threshold]
     kept = [p["threshold"] for p in stricter if p["hits"] >= _KEPT_HITS * stricter[-1]["hits"]]
     return replace(POLICY, threshold=float(expit(logit([threshold, *kept[:1]]).mean())))

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mubridge.decoders.network import _without_banner
+from mubridge.decoders.network import without_banner
 from mubridge.errors import MubridgeError
 
 ONNX_FILE = "model.onnx"
@@ -143,7 +143,7 @@ class LiteNetwork:
         interpreter, into, out_of = self._interpreter, self._input["index"], self._output["index"]
         try:
             interpreter.resize_tensor_input(into, shape)
-            with _without_banner():
+            with without_banner():
                 interpreter.allocate_tensors()
         except (RuntimeError, ValueError) as error:
             raise _failure("LiteRT", error) from error

@@ -21,7 +21,7 @@ STREAMING_FILE = "streaming.tflite"
 
 
 @contextmanager
-def _without_banner() -> Iterator[None]:
+def without_banner() -> Iterator[None]:
     """LiteRT announces its delegate on stderr, from C++, and has no switch for it."""
     stderr = os.dup(2)
     try:
@@ -38,7 +38,7 @@ class StreamingNetwork:
         from ai_edge_litert.interpreter import Interpreter
 
         model = Interpreter(model_content=bundle.files[STREAMING_FILE], num_threads=1)
-        with _without_banner():
+        with without_banner():
             model.allocate_tensors()
         signal, *states_in = model.get_input_details()
         logits, *states_out = model.get_output_details()

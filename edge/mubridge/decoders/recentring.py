@@ -8,6 +8,7 @@ import numpy as np
 from mubridge.decoders.tangent import inverse_root, spectral
 
 MEMORY_SECONDS = 120
+_DELAY_SECONDS = 3  # so that an effort is not measured against its own beginning
 # Movement scores are in standard deviations of rest.
 _LOW_SHARE, _LOW_BELOW_REST = 0.1, 0.6  # where a cued run's lowest tenth ends
 _SLACK, _SLACK_SECONDS = 2.0, 5.0  # a few scores show little of their own low end
@@ -26,11 +27,23 @@ class Reference:
         self._seconds, self._limit = trusted_s, math.log(bound)
         self.whitener = inverse_root(trained)
         self.drift = np.zeros_like(trained)  #: the running mean, as a tangent at the trained one
+        self._waiting: deque[np.ndarray] = deque()
 
-    def follow(self, tangent: np.ndarray) -> None:
-        """Take a second of signal, as its mean tangent at the present reference."""
+    def tangent(self, covariances: np.ndarray) -> tuple[np.ndarray, float]:
+        """The matrix log of each band's whitened covariance, and the largest eigenvalue of any."""
+        values, vectors = np.linalg.eigh(self.whitener @ covariances @ self.whitener)
+        # Rounding can take a value below zero when one direction is far stronger than the others.
+        logs = np.log(np.maximum(values, 1e-12))
+        return vectors * logs[:, None, :] @ vectors.swapaxes(1, 2), max(logs[:, -1].tolist())
+
+    def follow(self, covariances: np.ndarray) -> None:
+        """Take a clean window's covariances, once a second. A stranger's first counts at once."""
+        self._waiting.append(covariances)
+        if self._seconds and len(self._waiting) <= _DELAY_SECONDS:
+            return
         self._seconds = min(self._seconds + 1, MEMORY_SECONDS)
-        values, vectors = np.linalg.eigh(self.drift + tangent / self._seconds)
+        step = self.tangent(self._waiting.popleft())[0] / self._seconds
+        values, vectors = np.linalg.eigh(self.drift + step)
         values = values.clip(-self._limit, self._limit)[:, None, :]
         self.drift = vectors * values @ vectors.swapaxes(1, 2)
         half = self._root @ (vectors * np.exp(values / 2))

@@ -9,7 +9,6 @@ import numpy as np
 
 from mubridge.decoders.recentring import Reference, RestAnchor
 from mubridge.decoders.softmax import softmax
-from mubridge.decoders.tangent import spectral
 from mubridge.timing import HOPS_PER_SECOND
 
 if TYPE_CHECKING:
@@ -20,6 +19,9 @@ RIEMANN_FILE = "riemann.json"
 #: under an average reference.
 LOADING = 1e-5
 MOST_COMPONENTS = 16
+# Imagery lowers power. A burst in any one direction, too small for the guard, is a blink, a clench
+# or a loose electrode, so past this it counts towards rest.
+BURST_LOG_POWER, BURST_WEIGHT = 1.5, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +85,8 @@ class RiemannDecoder:
         self._reference = Reference(model.reference, model.trusted_s, model.drift_bound)
         centre = model.bias[1:].mean() if model.trusted_s else None
         self._anchor = RestAnchor(model.rest_score, centre)
-        self._penalty = 0.0
-        self._sum, self._summed = np.zeros_like(model.reference), 0
-        self._is_centred = model.trusted_s > 0
-        self._is_anchored = False
+        self._penalty, self._peak, self._valid_hops = 0.0, 0.0, 0
+        self._covariances = model.reference
         self.tangent = np.zeros_like(model.reference)  #: the newest window's
         self.set_classifier(model.weights, model.bias)
 
@@ -99,39 +99,24 @@ class RiemannDecoder:
         self._older[...] = self._newer
         self._newest[...] = signal
         np.matmul(self._filters, self._recent, next(self._slots))
-        return self._read()
+        self._covariances = self._transposed @ self._window + self._loading
+        self.tangent, self._peak = self._reference.tangent(self._covariances)
+        return self._probabilities()
 
-    def _read(self) -> list[float]:
-        whitener = self._reference.whitener
-        covariances = self._transposed @ self._window + self._loading
-        self.tangent = spectral(whitener @ covariances @ whitener, _safe_log)
+    def _probabilities(self) -> list[float]:
         scores = (self._classify(self.tangent.ravel()) + self._bias).tolist()
-        scores[0] += self._penalty
+        scores[0] += self._penalty + BURST_WEIGHT * max(self._peak - BURST_LOG_POWER, 0.0)
         return softmax(scores)
 
     def adapt(self, probabilities: list[float]) -> list[float]:
         """Learn from the newest window, which is clean. Returns its probabilities."""
-        if not self._is_anchored:  # nothing is known of this session, so do not answer blindly
-            if not self._is_centred:
-                self._reference.follow(self.tangent)
-                self._read()
-            self._set_penalty()
-            self._is_anchored = True
-            return self._read()
-        self._sum += self.tangent
-        self._summed += 1
-        if self._summed == HOPS_PER_SECOND:
-            self._reference.follow(self._sum / self._summed)
-            self._sum, self._summed = np.zeros_like(self._sum), 0
-            self._set_penalty()
-        return probabilities
-
-    def _set_penalty(self) -> None:
+        self._valid_hops += 1
+        if self._valid_hops % HOPS_PER_SECOND != 1:
+            return probabilities
+        self._reference.follow(self._covariances)
+        if self._valid_hops == 1:  # the reference may have jumped
+            self.tangent, self._peak = self._reference.tangent(self._covariances)
         score = self._movement(self.tangent.ravel()) + self._movement_bias
         lift = -self._movement(self._reference.drift.ravel())
         self._penalty = float(self._anchor.penalty(score, lift))
-
-
-def _safe_log(values: np.ndarray) -> np.ndarray:
-    """Rounding can take a value below zero when one direction is far stronger than the others."""
-    return np.log(np.maximum(values, 1e-12))
+        return self._probabilities()

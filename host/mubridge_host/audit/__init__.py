@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mubridge.bundle import REST, Bundle
+from mubridge.bundle import Bundle
 from mubridge_host.audit import features
 from mubridge_host.audit.exposure import Exposure, exposures
 from mubridge_host.audit.probe import cross_validate
 from mubridge_host.periods import REACTION_SECONDS, Period
 from mubridge_host.recording import Recording
-from mubridge_host.scoring import READ_AT_SECONDS, wilson_interval
+from mubridge_host.scoring import is_scored, wilson_interval
 
 SIGNIFICANCE = 0.01
 HARMLESS_SHARE = 0.3  # of the way from chance to 100%
@@ -102,16 +102,11 @@ def _choose_trials(
         (recording, period)
         for recording, periods in runs
         for period in periods
-        if period.name in rivals and _is_scored(period) and features.is_readable(recording, period)
+        if period.name in rivals and is_scored(period) and features.is_readable(recording, period)
     ]
     # At random, since a stride could keep step with the order of the classes.
     kept = np.random.default_rng(0).permutation(len(trials))[:MOST_TRIALS]
     return [trials[index] for index in sorted(kept)]
-
-
-def _is_scored(period: Period) -> bool:
-    length_s = period.end_s - period.onset_s
-    return period.name != REST or length_s + REACTION_SECONDS + 1e-6 >= READ_AT_SECONDS
 
 
 def _measure(values: np.ndarray, names: np.ndarray) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from mubridge.atomic import atomic_write
 from mubridge.bundle import Bundle
 from mubridge.decoders.network import STREAMING_FILE
+from mubridge.decoders.riemann import RIEMANN_FILE
 from mubridge.errors import MubridgeError
 from mubridge_host import band_pass
 from mubridge_host.exports.c_header import c_header
@@ -38,20 +39,22 @@ def _description(bundle: Bundle) -> bytes:
 
 def _tflite_files(bundle: Bundle) -> dict[str, bytes]:
     if bundle.model not in TFLITE_MODELS:
-        log.warning("No .tflite file: the %s model has no such form.", bundle.model)
+        log.warning(
+            "No .tflite or ONNX file: only %s have them. Use such a --model if you need one.",
+            ", ".join(TFLITE_MODELS),
+        )
         return {}
     return TFLITE_MODELS[bundle.model](bundle)
 
 
 def _onnx_files(bundle: Bundle) -> dict[str, bytes]:
+    if bundle.model not in TFLITE_MODELS:
+        return {}
     if not find_spec("onnx"):
         log.warning("No ONNX file: that needs mubridge[deep].")
         return {}
-    from mubridge_host.exports.onnx_models import ONNX_MODELS, onnx_model
+    from mubridge_host.exports.onnx_models import onnx_model
 
-    if bundle.model not in ONNX_MODELS:
-        log.warning("No ONNX file: the %s model has no such form.", bundle.model)
-        return {}
     return {ONNX_FILE: onnx_model(bundle)}
 
 
@@ -64,11 +67,12 @@ def export(bundle: Bundle, folder: str | Path) -> list[Path]:
     files = {
         "front_end.json": _description(bundle),
         "mubridge_model.h": c_header(bundle).encode(),
+        **{name: data for name, data in bundle.files.items() if name == RIEMANN_FILE},
         **_tflite_files(bundle),
         **_onnx_files(bundle),
     }
     # Another model's file beside these would be taken for part of them.
-    stale = [name for name in (STREAMING_FILE, WINDOW_FILE, ONNX_FILE) if name not in files]
+    stale = sorted({STREAMING_FILE, WINDOW_FILE, ONNX_FILE, RIEMANN_FILE} - set(files))
     if left_over := [name for name in stale if (folder / name).exists()]:
         raise MubridgeError(
             f"{folder} holds {', '.join(left_over)} from another export. Give an empty folder."

@@ -7,6 +7,7 @@ from mubridge.bundle import Bundle
 from mubridge.decoders.csp_lda import LDA_FILE, lda_weights
 from mubridge.decoders.ensemble import VOTES_FILE, vote_weights
 from mubridge.decoders.network import STREAMING_FILE
+from mubridge.decoders.riemann import RIEMANN_FILE, RiemannModel
 from mubridge.fixed_point import FixedPoint
 from mubridge_host import band_pass
 
@@ -26,6 +27,23 @@ def _matrix(name: str, comment: str, matrix: FixedPoint) -> str:
     return f"/* {comment} */\n#define MUBRIDGE_{name.upper()}_SHIFT ({matrix.shift})\n" + _array(
         f"int32_t mubridge_{name}[{matrix.q31.size}]", matrix.q31.ravel().tolist()
     )
+
+
+def _riemann(model: RiemannModel) -> list[str]:
+    bands, taps = model.bank.shape
+    matrices = {
+        "bank": ("[BANDS][TAPS]: FIR filters on each component.", model.bank),
+        "reference": ("[BANDS][COMPONENTS][COMPONENTS]: mean covariances.", model.reference),
+        "tangent_weights": ("[CLASSES][BANDS][COMPONENTS][COMPONENTS].", model.weights),
+        "tangent_bias": ("[CLASSES].", model.bias),
+    }
+    return [
+        f"#define MUBRIDGE_BANDS {bands}\n#define MUBRIDGE_TAPS {taps}",
+        *(
+            _matrix(name, text, FixedPoint.quantise(real))
+            for name, (text, real) in matrices.items()
+        ),
+    ]
 
 
 def c_header(bundle: Bundle) -> str:
@@ -66,6 +84,8 @@ def c_header(bundle: Bundle) -> str:
     if VOTES_FILE in bundle.files:
         comment = "[stages][2]: the weights of EEGNet's and ShallowConvNet's probabilities."
         parts.append(_matrix("votes", comment, vote_weights(bundle)))
+    if RIEMANN_FILE in bundle.files:
+        parts += _riemann(RiemannModel.of(bundle))
     if network := bundle.files.get(STREAMING_FILE):
         declaration = f"uint8_t mubridge_tflite[{len(network)}] __attribute__((aligned(16)))"
         parts.append("/* The streaming int8 network. */\n" + _array(declaration, network))

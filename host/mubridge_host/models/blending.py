@@ -19,6 +19,7 @@ POPULATION_SHARED_TRIALS = 30
 POPULATION_CONTRAST_TRIALS = 30
 HEMISPHERE_TRIALS = 15
 POPULATION_COVARIANCE_TRIALS = 55
+WELL_MEASURED_TRIALS = 60  #: what a population's own means are worth, since people differ
 INNER_FOLDS = 5
 _LEAST_SPREAD = 0.3  # a faint shift must not be magnified into confidence
 
@@ -31,8 +32,9 @@ class Trust:
     contrast: bool
 
 
+FULL_TRUST = Trust(True, True)
 #: Each choice's weight before the person's trials are seen.
-CHOICES = {Trust(True, True): 0.9, Trust(True, False): 0.05, Trust(False, False): 0.05}
+CHOICES = {FULL_TRUST: 0.9, Trust(True, False): 0.05, Trust(False, False): 0.05}
 
 
 def _split(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +64,7 @@ def _hemisphere_contrasts(own: ClassModel, shifts: np.ndarray) -> np.ndarray | N
 
 
 def expected_shifts(
-    own: ClassModel, trials: float, population: ClassModel | None, trust: Trust
+    own: ClassModel, trials: float, population: ClassModel | None = None, trust: Trust = FULL_TRUST
 ) -> np.ndarray:
     """(movements, features): each movement's mean less that of rest. `trials` counts them all."""
     shifts = own.means[1:] - own.means[0]
@@ -96,7 +98,7 @@ def discriminant(model: ClassModel, shifts: np.ndarray) -> tuple[np.ndarray, np.
     """LDA's (classes, features) weights for these shifts, and biases that suit the model's means.
 
     The covariance is shrunk half-way to a sphere. Rest scores zero, and the movements' mean score
-    has a standard deviation of 1 about each class's mean, so that thresholds mean much the same for all.
+    has a standard deviation of 1 within a class, so that a threshold means the same for everybody.
     """
     ridge = max(model.variance, 1e-6) * np.eye(len(model.within))
     weights = solve(model.within + ridge, shifts.T, assume_a="pos").T

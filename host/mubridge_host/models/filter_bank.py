@@ -15,7 +15,7 @@ _BATCH = 512
 
 
 def design(band_hz: tuple[float, float], rate_hz: int) -> np.ndarray:
-    """(bands, taps). Minimum phase, since a linear phase would hold back the newest tenth second."""
+    """(bands, taps). Minimum phase, since a linear phase would delay the signal by 0.1 s."""
     low, high = band_hz
     inner = [edge for edge in _EDGES_HZ if low + _NARROWEST_HZ <= edge <= high - _NARROWEST_HZ]
     taps = TAP_HOPS * rate_hz // HOPS_PER_SECOND + 1

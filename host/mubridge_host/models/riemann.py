@@ -16,7 +16,7 @@ from mubridge_host.models.csp_lda import csp_filters
 from mubridge_host.models.estimator import Progress, WindowClassifier
 from mubridge_host.windows import BAND_HZ, RATE_HZ
 
-#: How many seconds of a session the trained reference is worth, and how far power may drift from it.
+#: The seconds of a session that the trained reference is worth, and how far power may drift.
 PERSONAL = (15.0, 100.0)
 POPULATION = (0.0, 1000.0)
 _MEAN_WINDOWS = 200
@@ -109,7 +109,7 @@ class Riemann(WindowClassifier):
         if self.population and channels:
             population = self.population.carried_to(channels, reference)
         trials = len(np.unique(self.trials_[targets > 0]))
-        self.trust_ = {blending.Trust(True, True): 1.0}
+        self.trust_ = {blending.FULL_TRUST: 1.0}
         if self.validate:
             self.trust_ = blending.weigh_choices(own, features, targets, self.trials_, population)
         each = [blending.expected_shifts(own, trials, population, trust) for trust in self.trust_]

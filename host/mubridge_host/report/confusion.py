@@ -1,16 +1,12 @@
 """The confusion matrix over every class, rest included."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from mubridge.bundle import REST
-from mubridge.timing import HOP_SECONDS
-from mubridge_host.periods import REACTION_SECONDS
-from mubridge_host.scoring import READ_AT_SECONDS, Stretch
+from mubridge_host.scoring import Stretch, readings
 
 
 @dataclass(frozen=True)
@@ -44,15 +40,8 @@ def confusion(stretches: Sequence[Stretch], classes: Sequence[str]) -> list[Clas
 
 def _readings(stretches: Sequence[Stretch], classes: Sequence[str]) -> Iterator[tuple[int, int]]:
     """(cued, decoded) indices. No valid window, or a tie, decodes as one past the last class."""
-    for stretch in stretches:
-        times = [decision.time_s for decision in stretch.decisions]
-        for period in stretch.periods:
-            read_at = period.onset_s + READ_AT_SECONDS
-            cut_short = read_at > period.end_s + REACTION_SECONDS + 1e-6 and period.name == REST
-            if cut_short or not times or read_at > times[-1] + HOP_SECONDS:
-                continue
-            found = stretch.decisions[bisect_right(times, read_at + 1e-6) - 1].probabilities
-            if found is None or found.count(max(found)) > 1:
-                yield classes.index(period.name), len(classes)
-            else:
-                yield classes.index(period.name), found.index(max(found))
+    for name, found in readings(stretches):
+        if found is None or found.count(max(found)) > 1:
+            yield classes.index(name), len(classes)
+        else:
+            yield classes.index(name), found.index(max(found))
