@@ -1,8 +1,9 @@
 PYTHON ?= python3
+export ORT_DISABLE_TELEMETRY := 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary
 
-.PHONY: demo test test-bluetooth campaign mutants lint speed install install-deep
+.PHONY: demo test test-bluetooth campaign mutants lint speed decoding install install-deep
 
 demo: install
 	$(BIN)/mubridge demo
@@ -28,6 +29,10 @@ lint: .venv/dev.done
 
 speed: .venv/dev.done
 	$(BIN)/python tools/speed.py
+
+decoding: .venv/dev.done
+	$(BIN)/python tools/accuracy.py
+	$(BIN)/python tools/robustness.py
 
 install: .venv/host.done
 install-deep: .venv/deep.done

@@ -14,6 +14,7 @@ from mubridge_host import train
 from mubridge_host.calibration import record_calibration
 from mubridge_host.models import MODELS
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -84,14 +84,13 @@ def test_a_bundle_of_version_1_still_exports(tmp_path):
     onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
 
 
-def test_a_model_with_no_graph_exports_the_rest_and_says_so(
-    simulated_bundle, monkeypatch, caplog, tmp_path
-):
-    for table in (ONNX_MODELS, TFLITE_MODELS):
-        monkeypatch.delitem(table, "csp-lda")
-    written = export(Bundle.load(simulated_bundle("csp-lda")), tmp_path)
-    assert [path.name for path in written] == ["front_end.json", "mubridge_model.h"]
-    assert caplog.text.count("the csp-lda model has no such form") == 2
+def test_a_riemannian_model_exports_its_matrices_and_says_it_has_no_graph(tmp_path, caplog):
+    bundle = Bundle.load("builtin:hands-8")
+    names = {path.name for path in export(bundle, tmp_path)}
+    assert names == {"front_end.json", "mubridge_model.h", "riemann.json"}
+    assert np.shape(json.loads((tmp_path / "riemann.json").read_text())["weights"]) == (3, 2, 8, 8)
+    assert "mubridge_tangent_weights[384]" in (tmp_path / "mubridge_model.h").read_text()
+    assert "No .tflite or ONNX file" in caplog.text
 
 
 MAIN = r"""

@@ -53,8 +53,8 @@ def test_the_base_install_runs_bundles_on_python_3_10(wheel, program, simulated_
     listed = json.loads(succeeds(mubridge("list", "--format=json", command=[programs / "pip"])))
     assert not {"scipy", "torch", "mne", "scikit-learn"} & {entry["name"] for entry in listed}
     installed = {"command": [programs / "mubridge"], "cwd": tmp_path}
-    for model in ("csp-lda", "eegnet"):
-        bench = mubridge("bench", simulated_bundle(model), "--seconds", 1, "--json", **installed)
+    for bundle in ("builtin:hands-8", simulated_bundle("eegnet")):
+        bench = mubridge("bench", bundle, "--seconds", 1, "--json", **installed)
         result = json.loads(succeeds(bench))
         assert result["live"]["hop_to_firmware_ms"]["count"] == 25
     assert "train" in succeeds(mubridge("--help", **installed))

@@ -43,6 +43,7 @@ def running(bundle, emulator, hand, *options):
             runtime.kill()
 
 
+@pytest.mark.parametrize("model", ["auto", "eegnet"])
 def test_real_eeg_moves_the_servo_as_replay_says(real_bundle, model, data, hand, tmp_path):
     bundle, test_run = real_bundle(model), data / "eegmmidb/S002/S002R12.edf"
     events = "T0=rest,T1=left,T2=right"

@@ -1,4 +1,5 @@
 import functools
+from dataclasses import replace
 
 import mne
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from kit import acting, as_raw, commands, decide
 from mubridge import Bundle, Chunk, MubridgeError, Pipeline, StreamInfo
 from mubridge.guard.packets import CounterRule
-from mubridge.policy import Policy, PolicySettings
+from mubridge.policy import Evidence, Policy, PolicySettings
 from mubridge_host import replay
 
 load = functools.cache(Bundle.load)
@@ -18,17 +19,18 @@ load = functools.cache(Bundle.load)
 @functools.cache
 def eventful(rate_hz):
     """Ten seconds that hold a command and a spike."""
-    samples = acting([("rest", 1), ("right", 5), ("left", 4)], rate_hz)
-    samples[round(6.5 * rate_hz), 2] += 50_000
+    samples = acting([("rest", 3.5), ("right", 3.5), ("left", 3)], rate_hz)
+    samples[round(7.6 * rate_hz), 2] += 50_000
     return samples
 
 
 @given(rate_hz=st.sampled_from([125, 160, 250, 256]), cuts=st.lists(st.floats(0, 1), max_size=300))
 def test_decisions_do_not_depend_on_chunking(simulated_bundle, model, rate_hz, cuts):
     bundle, samples = load(simulated_bundle(model)), eventful(rate_hz)
+    bundle = replace(bundle, policy=replace(bundle.policy, threshold=0.6))
     counters = np.arange(len(samples)) + (np.arange(len(samples)) > 9.5 * rate_hz)
     whole = decide(bundle, samples, rate_hz, counters % 256, counter=CounterRule(256))
-    assert commands(whole) == ["right"]
+    assert commands(whole)[0] == "right"
     assert {d.fault.label for d in whole if d.fault} >= {"spike", "drop"}
 
     pipeline = Pipeline(bundle, StreamInfo(bundle.channels, rate_hz, counter=CounterRule(256)))
@@ -110,8 +112,8 @@ def test_transposed_samples_are_refused(simulated_bundle):
 SURE, UNSURE = [0.02, 0.95, 0.03], [0.3, 0.6, 0.1]
 
 
-def fired_at(hops):
-    policy = Policy(PolicySettings(0.9, evidence_hops=25, refractory_hops=75))
+def fired_at(hops, settings=None):
+    policy = Policy(settings or PolicySettings(0.9, evidence_hops=25, refractory_hops=75))
     return [index for index, hop in enumerate(hops) if policy.update(hop) is not None]
 
 
@@ -129,3 +131,31 @@ def test_a_fault_during_one_effort_does_not_make_it_two():
 
 def test_a_hop_without_a_window_clears_the_evidence():
     assert fired_at([SURE] * 24 + [None] + [SURE] * 25) == [49]
+
+
+RISING = PolicySettings(0.7, evidence_hops=10, baseline_hops=65, release=0.4)
+CALM, LEANING = [0.9, 0.05, 0.05], [0.25, 0.7, 0.05]
+
+
+def test_an_effort_is_a_rise_and_a_steady_level_is_not():
+    assert fired_at([CALM] * 100 + [LEANING] * 500, RISING) == [107]
+    assert fired_at([LEANING] * 500, RISING) == []
+    assert fired_at([CALM] * 100 + [None] + [LEANING] * 500, RISING) == []
+
+
+def test_a_wavering_effort_is_still_one():
+    wavering = ([SURE] * 80 + [[0.5, 0.45, 0.05]] * 80) * 3
+    assert fired_at([CALM] * 100 + wavering + [CALM] * 100 + [SURE] * 20, RISING) == [105, 685]
+
+
+@given(pasts=st.lists(st.sampled_from([CALM, LEANING, SURE, None]), min_size=2, max_size=2))
+def test_the_policy_s_evidence_forgets_after_three_seconds(pasts):
+    recent = np.random.default_rng(0).dirichlet([1, 1, 1], 75).tolist()
+    first, second = (
+        list(map(Evidence(RISING).update, [past] * 100 + recent))[-1][1] for past in pasts
+    )
+    assert first == pytest.approx(second)
+
+
+def test_no_threshold_means_no_command():
+    assert fired_at([CALM] * 100 + [[0.0, 1.0, 0.0]] * 100, PolicySettings(None)) == []

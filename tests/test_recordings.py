@@ -173,3 +173,9 @@ def test_a_file_cut_short_is_read_as_far_as_it_goes(centred, tmp_path, caplog):
     path.write_bytes(path.read_bytes()[:100_000])
     assert 20 < Recording(path).seconds < 25
     assert "not as long as its header says" in caplog.text
+
+
+def test_a_raw_cropped_exactly_at_a_cue_starts_with_that_cue(calibration):
+    cropped = Recording(calibration.copy().crop(4))
+    first = find_periods(cropped, {name: name for name in ("rest", "left", "right")})[0]
+    assert (first.name != "rest", first.onset_s) == (True, 0)

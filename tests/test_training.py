@@ -37,7 +37,7 @@ def test_folds_cover_everything_once_and_share_no_sample_with_training(calibrati
         run.recording, run.periods, Windows(end_s, end_s, run.windows.period, {})
     )
     for fold in folds:
-        ends, labels = validation.training_windows([timed], fold)
+        ends, labels, _ = validation.training_windows([timed], fold)
         assert set(labels) == set(SIMULATED_EVENTS)
         for span in fold:
             assert not np.any((ends > span.start_s - 2) & (ends - 2 < span.end_s))
@@ -99,9 +99,9 @@ def test_training_is_repeatable_and_replay_knows_its_files(calibration, tmp_path
 )
 def test_eeg_given_twice_counts_once(data, given, caplog):
     raw = mne.io.read_raw(data / "eegmmidb/S005/S005R04.edf", preload=True)
-    once = train(raw, PHYSIONET_EVENTS).training["held_out"]
+    once = train(raw, PHYSIONET_EVENTS, model="csp-lda").training["held_out"]
     assert "repeat EEG" not in caplog.text
-    twice = train(given(raw), PHYSIONET_EVENTS).training["held_out"]
+    twice = train(given(raw), PHYSIONET_EVENTS, model="csp-lda").training["held_out"]
     assert twice["trials"] == once["trials"] == 15
     assert abs(twice["correct"] - once["correct"]) <= 1
     assert "repeat EEG" in caplog.text
@@ -132,7 +132,7 @@ def without_pauses(raw):
 @pytest.mark.parametrize(
     ("prepare", "cause"),
     [
-        (lambda raw: raw.crop(0, 50), "training needs 5"),
+        (lambda raw: raw.crop(0, 40), "training needs 3"),
         (lambda raw: raw.apply_function(lambda x: 0 * x, "C3"), "C3: A channel shows no signal"),
         (lambda raw: raw.apply_function(lambda x: 1e6 * x), "--unit"),
         (without_pauses, "no clean rest"),
@@ -170,8 +170,11 @@ def test_scores_follow_their_definitions():
     assert score_commands(stretches) == {
         "cues": 3,
         "hits": 1,
+        "wrong": 1,
         "unwanted": 3,
+        "minutes": 0.5,
         "unwanted_per_minute": 6,
+        "delay_s": pytest.approx(4.4),
     }
 
 

@@ -83,7 +83,7 @@ def decide(peer: str, learnt: Sequence[PeerRun], tested: PeerRun) -> Stretch:
 
 def _fire(stretch: Stretch, smoothed: np.ndarray, threshold: float) -> list[tuple[float, str]]:
     fired: list[tuple[float, str]] = []
-    for step in np.flatnonzero(smoothed[:, [0, 2]].max(axis=1) >= threshold):
+    for step in np.flatnonzero(smoothed[:, [0, 2]].max(axis=1) >= threshold).tolist():
         time_s = stretch.decisions[step].time_s
         if not fired or time_s - fired[-1][0] >= _REFRACTORY_SECONDS:
             fired.append((time_s, "left" if smoothed[step, 0] > smoothed[step, 2] else "right"))

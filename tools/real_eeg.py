@@ -8,6 +8,7 @@ import mne
 import numpy as np
 import pyxdf
 from scipy import signal
+from scipy.signal.windows import tukey
 
 from mubridge.electrodes import MOTOR_MONTAGE
 
@@ -84,7 +85,7 @@ def artefact_clips(data: Path, rate_hz: int) -> dict[str, list[np.ndarray]]:
 
     def clip(start_s: float, end_s: float) -> np.ndarray:
         part = volts[:, round(start_s * rate_hz) : round(end_s * rate_hz)]
-        return part * signal.windows.tukey(part.shape[1], 0.2)
+        return part * tukey(part.shape[1], 0.2)
 
     return {kind: [clip(*span) for span in spans] for kind, spans in ARTEFACT_SPANS.items()}
 

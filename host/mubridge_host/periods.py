@@ -64,6 +64,9 @@ def find_periods(
 ) -> list[Period]:
     """Periods in order. Without a rest event, the time between trials is rest."""
     cues = [e for e in recording.events if e.label in classes and e.onset_s < recording.seconds]
+    if any(cue.onset_s <= 0 and cue.duration_s for cue in cues):
+        # Cropping a Raw at a cue leaves an empty end of the period before it.
+        cues = [cue for cue in cues if cue.onset_s > 0 or cue.duration_s]
     periods = []
     for cue, following in pairwise([*cues, None]):
         assert cue is not None
@@ -72,8 +75,6 @@ def find_periods(
         if following and next_onset - cue.onset_s < 1 / recording.rate_hz:
             if classes[following.label] == name:
                 continue
-            if cue.onset_s <= 0 and following.duration_s and not cue.duration_s:
-                continue  # cropping a Raw at a cue leaves an empty end of the period before
             raise MubridgeError(
                 f"In {recording.name}, events {cue.label} and {following.label} both start at "
                 f"{cue.onset_s:.2f} s but have different classes. Leave one out of --events."

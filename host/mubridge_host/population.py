@@ -102,7 +102,8 @@ def fit_population(
     else:
         pairs = [each for each in summaries if isinstance(each, tuple)]
         estimator = make_estimator(model, seed=seed, device="cpu", band_hz=layout.band_hz)
-        spatial, files = estimator.fit(*map(np.concatenate, zip(*pairs, strict=True))).deploy()
+        signals, targets = map(np.concatenate, zip(*pairs, strict=True))
+        spatial, files = estimator.fit(signals, targets).deploy()
     quiet_uv = _QUIET_MARGIN * np.min([person.quiet_uv for person in people], axis=0)
     seen = [own.identity for person in people for own, _ in (*person.cued, *person.resting)]
     return replace(

@@ -18,6 +18,9 @@ BUDGET_RANGE = (0.01, 10.0)
 POLICY = PolicySettings(None, hops(0.4), hops(3), baseline_hops=hops(2.6), release=0.4)
 # From strict to loose, in finer steps where a weak decoder's evidence lies.
 _THRESHOLDS = expit(np.sinh(np.linspace(3.0, -0.3, 45))).tolist()
+# Cued recordings are held to this much of the budget twice over, as a whole and in their pauses,
+# and then get a margin. Together these bring the rate to just under the budget.
+_CUED_AIM = 1.3
 _KEPT_HITS = 0.8
 _TAIL_EVENTS = 10
 _LEAST_TAIL_SCALE = 0.1  # in log odds for each e-fold fall of the rate
@@ -70,43 +73,49 @@ def control_curve(stretches: Sequence[Stretch], bundle: Bundle) -> list[dict[str
     return _Sweep(stretches, bundle.policy, bundle.classes).curve(BUDGET_RANGE[1])
 
 
-def _lowest_within(curve: Sequence[Mapping[str, Any]], budget: float) -> float | None:
-    """The threshold at which the rate should equal the budget; None if even the strictest fails.
+def _lowest_within(
+    thresholds: Sequence[float], unwanted: Sequence[int], allowed: float
+) -> float | None:
+    """The threshold at which `allowed` commands are expected; None if even the strictest fails.
 
     A few minutes hold only a few unwanted commands, so their rate is taken to fall exponentially
     with the log odds, and all of the strongest count towards its estimate.
     """
-    allowed = budget * curve[0]["minutes"]
-    levels = logit([point["threshold"] for point in curve])
-    counts = np.maximum.accumulate([point["unwanted"] for point in curve])
+    levels, counts = logit(thresholds), np.maximum.accumulate(unwanted)
     if counts[0] > allowed:
         return None
-    if not counts[-1]:
-        return curve[-1]["threshold"]
-    # The level of each unwanted command, strongest first.
     middles = np.r_[levels[0], (levels[1:] + levels[:-1]) / 2]
-    peaks = np.repeat(middles, np.diff(counts, prepend=0))
+    peaks = np.repeat(middles, np.diff(counts, prepend=0))  # each command's, strongest first
     ranks = np.arange(1, len(peaks) + 1)
-    # The next, weaker one is not seen, so a short list ends at the loosest threshold.
     near = ranks >= allowed / 2
     if not near.any():
-        return curve[-1]["threshold"]
+        return thresholds[-1]
     scale = max(float(np.mean(peaks - levels[-1])), _LEAST_TAIL_SCALE)
     level = np.mean(peaks[near] + scale * np.log(ranks[near] / allowed))
     return float(expit(np.clip(level, logit(_THRESHOLDS[-1]), 2 * levels[0])))
 
 
+def _rest_minutes(stretches: Sequence[Stretch], minutes: float) -> float:
+    cued_s = sum(p.end_s - p.onset_s for s in stretches for p in s.periods if p.name != REST)
+    return max(minutes - cued_s / 60, 0.0)
+
+
 def choose_policy(
     stretches: Sequence[Stretch], classes: Sequence[str], budget: float
 ) -> PolicySettings:
-    """The budget must hold on cued recordings, and also on those of pure rest."""
+    """The budget must hold in cued recordings, in their pauses, and in recordings of pure rest."""
     cued = {s.run for s in stretches if any(period.name != REST for period in s.periods)}
-    curves = [
-        _Sweep(group, POLICY, classes).curve(budget)
-        for is_cued in (True, False)
-        if (group := [s for s in stretches if (s.run in cued) == is_cued])
-    ]
-    lowest = [_lowest_within(curve, budget) for curve in curves]
+    lowest, curves = [], []
+    for is_cued in (True, False):
+        if group := [s for s in stretches if (s.run in cued) == is_cued]:
+            curves.append(curve := _Sweep(group, POLICY, classes).curve(budget))
+            thresholds, minutes = [point["threshold"] for point in curve], curve[0]["minutes"]
+            aim = budget * (_CUED_AIM if is_cued else 1)
+            unwanted = [point["unwanted"] for point in curve]
+            lowest.append(_lowest_within(thresholds, unwanted, aim * minutes))
+            at_rest = [point["unwanted"] - point["wrong"] for point in curve]
+            if allowed := aim * _rest_minutes(group, minutes):
+                lowest.append(_lowest_within(thresholds, at_rest, allowed))
     if None in lowest:
         return POLICY
     threshold = max(filter(None, lowest))

@@ -9,10 +9,8 @@ from mubridge.decoders.tangent import inverse_root, spectral
 
 MEMORY_SECONDS = 120
 _DELAY_SECONDS = 3  # so that an effort is not measured against its own beginning
-# Movement scores are in standard deviations of rest.
-_LOW_SHARE, _LOW_BELOW_REST = 0.1, 0.6  # where a cued run's lowest tenth ends
-_SLACK, _SLACK_SECONDS = 2.0, 5.0  # a few scores show little of their own low end
-_DROWSY_LIFT = 1.0  # stronger rhythms, as with closed eyes, should stay further from a movement
+_LOW_SHARE = 0.1
+_LOW_BELOW_REST = 0.8  # where that share of a cued run's scores ends, in deviations of rest
 
 
 class Reference:
@@ -53,20 +51,16 @@ class Reference:
 class RestAnchor:
     """Keeps rest from becoming the average, and so half-way to a movement, in a long pause.
 
-    It only ever lowers the movement score. `rest` is that score's mean at rest in training, and
-    `centre` its value at the trained reference, or None if that was other people's.
+    However often the person moves, the lowest movement scores are those of rest. So they are held
+    down to where they were in training, where the mean of rest was `rest`. Scores are never raised.
     """
 
-    def __init__(self, rest: float, centre: float | None) -> None:
+    def __init__(self, rest: float) -> None:
         self._ceiling = rest - _LOW_BELOW_REST
-        self._pause_lift = 0.0 if centre is None else max(centre - rest, 0.0) + _DROWSY_LIFT
         self._scores: deque[float] = deque(maxlen=MEMORY_SECONDS)
 
-    def penalty(self, score: float, lift: float) -> float:
-        """Take a second's movement score, and how far re-centring has raised such scores."""
+    def penalty(self, score: float) -> float:
+        """Take a movement score, once a second. Returns what to take from such scores."""
         self._scores.append(score)
-        count = len(self._scores)
-        # On another day the lift says nothing about pauses, but the lowest scores are still rest's.
-        low = sorted(self._scores)[int(_LOW_SHARE * count)]
-        slack = _SLACK * _SLACK_SECONDS / (_SLACK_SECONDS + count)
-        return max(0.0, min(lift, self._pause_lift), low - self._ceiling - slack)
+        low = sorted(self._scores)[int(_LOW_SHARE * len(self._scores))]
+        return max(low - self._ceiling, 0.0)

@@ -21,7 +21,8 @@ LOADING = 1e-5
 MOST_COMPONENTS = 16
 # Imagery lowers power. A burst in any one direction, too small for the guard, is a blink, a clench
 # or a loose electrode, so past this it counts towards rest.
-BURST_LOG_POWER, BURST_WEIGHT = 1.5, 2.0
+BURST_LOG_POWER, BURST_WEIGHT = 1.25, 2.0
+_ARRAYS = ("bank", "reference", "weights", "bias")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,8 @@ class RiemannModel:
     @classmethod
     def of(cls, bundle: "Bundle") -> "RiemannModel":
         stored = json.loads(bundle.files[RIEMANN_FILE])
-        model = cls(**{name: np.array(value, float)[()] for name, value in stored.items()})
+        arrays = {name: np.array(stored.pop(name), float) for name in _ARRAYS}
+        model = cls(**arrays, **stored)
         (bands, taps), size = model.bank.shape, bundle.components
         if (
             model.reference.shape != (bands, size, size)
@@ -83,8 +85,7 @@ class RiemannDecoder:
         self._loading = loading(model.reference)
 
         self._reference = Reference(model.reference, model.trusted_s, model.drift_bound)
-        centre = model.bias[1:].mean() if model.trusted_s else None
-        self._anchor = RestAnchor(model.rest_score, centre)
+        self._anchor = RestAnchor(model.rest_score)
         self._penalty, self._peak, self._valid_hops = 0.0, 0.0, 0
         self._covariances = model.reference
         self.tangent = np.zeros_like(model.reference)  #: the newest window's
@@ -117,6 +118,5 @@ class RiemannDecoder:
         if self._valid_hops == 1:  # the reference may have jumped
             self.tangent, self._peak = self._reference.tangent(self._covariances)
         score = self._movement(self.tangent.ravel()) + self._movement_bias
-        lift = -self._movement(self._reference.drift.ravel())
-        self._penalty = float(self._anchor.penalty(score, lift))
+        self._penalty = float(self._anchor.penalty(score))
         return self._probabilities()

@@ -29,12 +29,14 @@ def _parse_band(_: Any, __: Any, text: str | None) -> tuple[float, float] | None
 
 
 def band(required: bool = False) -> Any:
+    given: dict[str, Any] = {"required": True} if required else {"default": "8-30"}
     return click.option(
         "--band",
         metavar="LOW-HIGH",
         callback=_parse_band,
         help="The pass band in Hz. Below 7 Hz a decoder can learn gaze.",
-        **({"required": True} if required else {"default": "8-30", "show_default": True}),
+        show_default=True,
+        **given,
     )
 
 

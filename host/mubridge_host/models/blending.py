@@ -15,7 +15,7 @@ from mubridge import electrodes
 from mubridge_host.models.class_model import ClassModel, body_part, side, to_vectors
 
 # What each expectation is worth, in trials of the person's own.
-POPULATION_SHARED_TRIALS = 30
+POPULATION_SHARED_TRIALS = 60
 POPULATION_CONTRAST_TRIALS = 30
 HEMISPHERE_TRIALS = 15
 POPULATION_COVARIANCE_TRIALS = 55

@@ -52,7 +52,7 @@ def _feature_map(mixings: np.ndarray) -> np.ndarray:
     """The matrix that takes features of T to those of A T A', for each band's A."""
     size = mixings.shape[2]
     basis = to_matrices(np.eye(size * (size + 1) // 2), size)
-    return block_diag(*(to_vectors(mixing @ basis @ mixing.T).T for mixing in mixings))
+    return np.asarray(block_diag(*(to_vectors(each @ basis @ each.T).T for each in mixings)))
 
 
 def _onto(reference: np.ndarray, picks: Sequence[int]) -> np.ndarray:

@@ -23,7 +23,7 @@ def design(band_hz: tuple[float, float], rate_hz: int) -> np.ndarray:
     for lower, upper in pairwise([low - 1, *inner, high]):
         passes_slow = lower < _NARROWEST_HZ
         edges = upper if passes_slow else (lower, upper)
-        kernel = firwin(taps, edges, pass_zero=passes_slow, fs=rate_hz)
+        kernel = np.asarray(firwin(taps, edges, pass_zero=passes_slow, fs=rate_hz))
         bank.append(minimum_phase(np.convolve(kernel, kernel)))
     return np.array(bank)
 
