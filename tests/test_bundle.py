@@ -22,13 +22,15 @@ def probe():
     )
 
 
-@pytest.mark.parametrize("name", ["v1-csp-lda", "v1-eegnet"])
+@pytest.mark.parametrize("name", [path.stem for path in sorted(STORED.glob("*.mubridge"))])
 def test_stored_bundles_open_whole_and_decide_as_they_did(name, tmp_path):
     """These files were trained on the simulated user. Never regenerate them."""
     bundle = Bundle.load(STORED / f"{name}.mubridge")
     expected = json.loads((STORED / "expected.json").read_text())[name]
-    logs = np.log([decision.probabilities for decision in decide(bundle, probe())[60::20]])
-    np.testing.assert_allclose(logs, expected, atol=0.3 if "eegnet" in name else 1e-5)
+    logs = np.log([d.probabilities for d in decide(bundle, probe())[60::20] if d.probabilities])
+    np.testing.assert_allclose(
+        logs, expected, atol=0.3 if "window.tflite" in bundle.files else 1e-5
+    )
     bundle.save(tmp_path / "again.mubridge")
     again = Bundle.load(tmp_path / "again.mubridge")
     assert (again.files, again.training, again.policy) == (

@@ -44,6 +44,8 @@ def folder(tmp_path, calibration, simulated_bundle, monkeypatch):
         (f"train a_raw.fif {EVENTS} -o a_raw.fif", "one of the inputs"),
         (f"train a_raw.fif {EVENTS} -o rest_raw.fif", "it is a recording"),
         (f"train a_raw.fif {EVENTS} -o none/out", "no folder none"),
+        (f"train a_raw.fif {EVENTS} --population a.mubridge -o a.mubridge", "one of the inputs"),
+        ("replay builtin:feet a_raw.fif", "The shipped ones are builtin:hands-16"),
         ("inspect text.edf", "Cannot read text.edf"),
         ("inspect a.mubridge", "give an EDF"),
         ("inspect none.edf", "no file none.edf"),
@@ -89,6 +91,7 @@ def test_events_as_people_type_them(folder, typed):
         ["--montage", "C3,,C4"],
         ["--trial-seconds", "nan"],
         ["--decisions", "other.mubridge"],
+        ["--decisions", "mine.ONNX"],
     ],
 )
 def test_ambiguous_options_are_refused(option):

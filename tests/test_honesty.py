@@ -16,7 +16,7 @@ from mubridge.bundle import NEEDS_CALIBRATION, NO_CONTROL, USABLE
 from mubridge.cli import main
 from mubridge.emulator.user import SimulatedUser
 from mubridge.policy import Policy
-from mubridge_host import replay, train
+from mubridge_host import replay, train, tune
 from mubridge_host.calibration import record_calibration
 from mubridge_host.periods import Period
 from mubridge_host.scoring import Stretch
@@ -150,3 +150,39 @@ def test_strong_real_imagery_is_not_taken_for_a_dead_channel(data):
 def test_an_impossible_budget_is_refused(calibration, budget):
     with pytest.raises(MubridgeError, match="budget"):
         train(calibration, SIMULATED_EVENTS, unwanted_per_minute=budget)
+
+
+def test_classes_in_two_long_blocks_show_no_control():
+    blocked = wandering(4, 0, ["left"] * 15 + ["right"] * 15, strength=5)
+    assert assess([blocked], CLASSES, 1)["verdict"]["verdict"] == NO_CONTROL
+
+
+def test_one_of_a_bundle_s_movements_is_judged_against_rest():
+    raw = record_calibration(SimulatedUser(rate_hz=125), ["left"], trials=12)
+    tuned = tune("builtin:hands-8", raw, {"rest": "rest", "left": "left"})
+    assert tuned.training["held_out"]["classes"] == ["rest", "left"]
+    assert tuned.verdict == USABLE
+    with pytest.raises(MubridgeError, match="trained on"):
+        tune(tuned, raw, {"left": "left"})
+
+
+def test_time_without_a_window_buys_no_unwanted_commands():
+    cued = wandering(4, 0, CLASSES[1:] * 15, 1.5)
+    flat = replace(cued, decisions=[d._replace(probabilities=None) for d in cued.decisions], run=1)
+    alone, padded = (choose_policy(given, CLASSES, 1) for given in ([cued], [cued, flat]))
+    assert padded.threshold == pytest.approx(alone.threshold, abs=0.01)
+
+
+def test_a_handful_of_trials_is_too_few_for_a_verdict():
+    verdict = assess([wandering(0.8, 0, CLASSES[1:] * 3, 9)], CLASSES, 1)["verdict"]
+    assert (verdict["verdict"], verdict["reason"][:20]) == (
+        NEEDS_CALIBRATION,
+        "6 trials are too few",
+    )
+
+
+def test_a_bundle_that_was_flagged_is_audited_on_every_replay(simulated_bundle, calibration):
+    clean = Bundle.load(simulated_bundle("csp-lda"))
+    flagged = replace(clean, training={"audit": {"flagged": True}})
+    assert replay(clean, calibration, SIMULATED_EVENTS).summary["audit"] is None
+    assert replay(flagged, calibration, SIMULATED_EVENTS).summary["audit"]["trials"] == 20

@@ -159,3 +159,4 @@ def test_the_policy_s_evidence_forgets_after_three_seconds(pasts):
 
 def test_no_threshold_means_no_command():
     assert fired_at([CALM] * 100 + [[0.0, 1.0, 0.0]] * 100, PolicySettings(None)) == []
+    assert fired_at([[0.0, np.nan, 0.0]] * 100, RISING) == []

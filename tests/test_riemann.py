@@ -89,7 +89,7 @@ def test_a_long_rest_does_not_become_half_a_movement(bundle, gain):
     samples = shifted_cap(acting([("rest", 240), ("right", 4)]), gain)
     decisions = decide(bundle, samples)
     assert len(commands(decisions[: 25 * 240])) <= 1
-    assert np.mean([d.probabilities[0] for d in decisions[25 * 200 : 25 * 240]]) > 0.7
+    assert np.mean([d.evidence[0] for d in decisions[25 * 200 : 25 * 240] if d.evidence]) > 0.7
 
 
 def test_vectors_and_matrices_are_one_thing():
@@ -210,3 +210,22 @@ def test_an_average_reference_trains_and_runs(calibration):
     bundle = train(calibration.copy().set_eeg_reference(verbose="ERROR"), SIMULATED_EVENTS)
     live = as_raw(acting(EFFORTS)).set_eeg_reference(verbose="ERROR")
     assert commands(replay(bundle, live).decisions) == ["left", "right"]
+
+
+def test_a_burst_during_one_effort_does_not_make_it_two(bundle):
+    samples = acting([("rest", 20), ("left", 14)])
+    samples[26 * 250 : 27 * 250, 0] += 40 * np.sin(2 * np.pi * 9 * np.arange(250) / 250)
+    decisions = decide(bundle, samples)
+    assert not any(decision.fault for decision in decisions)
+    assert any(decision.burst and decision.probabilities for decision in decisions[26 * 25 :])
+    assert commands(decisions) == ["left"]
+
+
+def test_learning_from_somebody_who_has_stopped_trying_adds_no_commands(bundle):
+    user, learner = SimulatedUser(rate_hz=125), Learner(bundle, StreamInfo(MOTOR_MONTAGE, 125))
+    for index, cue in enumerate(["rest", "left", "rest", "right"] * 40):
+        learner.push(Chunk(user.read(500)))
+        learner.learn(cue, 4 * index, 4 * index + 4)
+    learnt = learner.bundle()
+    assert (bundle.verdict, learnt.verdict) == ("usable", None)
+    assert len(commands(decide(learnt, user.read(240 * 125), 125))) <= 1

@@ -8,6 +8,7 @@ Trains on two of PhysioNet's runs 4, 8 and 12, replays the third, and rotates.
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -155,9 +156,9 @@ def main(data: Path, keep: Path | None, model: str) -> None:
     missed = [name for name, (_, ours, floor) in figures.items() if ours < floor]
     if n["own", "unwanted"] > n["own", "minutes"]:
         missed.append("Control, since it is over one unwanted command a minute")
-    for name in REST_RUNS.values():
-        if n["own", name] > BUDGET_MARGIN * n["own", name, "minutes"]:
-            missed.append(f"The budget at rest with {name}")
+    for kind, name in product(_KINDS, REST_RUNS.values()):
+        if n[kind, name] > BUDGET_MARGIN * n[kind, name, "minutes"]:
+            missed.append(f"The budget at rest with {name} ({kind})")
     if missed:
         raise click.ClickException(f"Missed: {'; '.join(missed)}")
 

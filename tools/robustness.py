@@ -12,6 +12,7 @@ from typing import Any
 import click
 import mne
 import numpy as np
+from scipy.stats import binomtest
 
 import real_eeg
 import yardstick
@@ -23,7 +24,7 @@ from mubridge_host import Learner, replay, train
 from mubridge_host.calibration import record_calibration
 from mubridge_host.periods import find_periods
 from mubridge_host.recording import Recording
-from mubridge_host.scoring import Stretch, score_commands, score_trials
+from mubridge_host.scoring import Stretch, score_commands, score_trials, wilson_interval
 from real_eeg import EVENTS, IMAGERY_RUNS, run_path
 
 SEEDS = 10
@@ -84,7 +85,13 @@ def no_control(data: Path, folder: Path) -> Iterator[Row]:
             f"no control in {none} of {total}",
             none >= 0.9 * total,
         )
-    yield "Left and right shuffled: held-out accuracy", f"{n['correct'] / n['trials']:.1%}", True
+    low, high = wilson_interval(n["correct"], n["trials"])
+    share = n["correct"] / n["trials"]
+    yield (
+        "Left and right shuffled: held-out accuracy",
+        f"{share:.1%}, 95% interval {low:.1%} to {high:.1%}",
+        binomtest(n["correct"], n["trials"], alternative="greater").pvalue > 0.001,
+    )
     none = sum(yardstick.in_parallel(_only_looks, range(SEEDS)))
     yield "A simulated user who only looks", f"no control in {none} of {SEEDS}", none >= 0.9 * SEEDS
     n = _pooled(_broadband, data)

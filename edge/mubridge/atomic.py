@@ -26,7 +26,9 @@ def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
 
 
 def refuse_bundle_name(path: Path) -> None:
-    """For a table of decisions, which must never replace a bundle."""
+    """For a table of decisions, which must never replace a bundle or a network."""
+    if path.suffix.lower() in (".onnx", ".tflite"):
+        raise MubridgeError(f"{path} is a network's name. Give a .csv file.")
     if path.suffix.lower() == ".mubridge":
         raise MubridgeError(f"{path} is a bundle's name. Give a .csv file.")
 

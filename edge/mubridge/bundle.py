@@ -137,7 +137,10 @@ class Bundle:
     def load(cls, path: str | Path) -> "Bundle":
         """Open a bundle, and check that it is whole and that its decoder starts."""
         if not locate(path).is_file():
-            raise MubridgeError(f"There is no bundle {path}. Make one with `mubridge train`.")
+            raise MubridgeError(
+                f"There is no bundle {path}. Make one with `mubridge train`, or give a shipped "
+                "one, such as builtin:hands-8."
+            )
         with locate(path).open("rb") as file:
             try:
                 with zipfile.ZipFile(file) as archive:

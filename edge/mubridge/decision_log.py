@@ -14,6 +14,6 @@ class DecisionLog:
         self._write_row(["time_s", *(f"p_{name}" for name in classes), "command", "fault"])
 
     def write(self, decision: Decision) -> None:
-        time_s, probabilities, command, fault, _ = decision
+        time_s, probabilities, command, fault, *_ = decision
         cells = [f"{p:.9g}" for p in probabilities] if probabilities else self._no_window
         self._write_row([round(time_s, 8), *cells, command, fault.label if fault else ""])

@@ -18,6 +18,12 @@ class Decision(NamedTuple):
     command: str | None  #: the class, on the hop where the policy fires
     fault: Fault | None
     channel: str | None = None  #: where the fault is, if in one channel
+    burst: bool = False  #: the window passed the guard, but is too unlike the usual EEG to act on
+
+    @property
+    def evidence(self) -> list[float] | None:
+        """What the policy was given."""
+        return None if self.burst else self.probabilities
 
 
 class Pipeline:
@@ -46,13 +52,14 @@ class Pipeline:
         decisions = []
         for time_s, signal, clean_hops, fault, channel in self._intake.push(chunk):
             probabilities = self._decode(signal) if clean_hops else None
+            burst = False
             if fault or clean_hops < self._window_hops:
                 probabilities = None
             elif self._adapt:
-                probabilities = self._adapt(probabilities)
-            fired = self._decide(probabilities)
+                probabilities, burst = self._adapt(probabilities)
+            fired = self._decide(None if burst else probabilities)
             command = None if fired is None else self._classes[fired]
-            decisions.append(Decision(time_s, probabilities, command, fault, channel))
+            decisions.append(Decision(time_s, probabilities, command, fault, channel, burst))
         return decisions
 
 

@@ -88,7 +88,7 @@ class Trigger:
             self._release_hops -= 1
             if self._release_hops and totals[self._held] >= self._release:
                 self._release_hops = RELEASE_HOPS
-        if strength < self._threshold:
+        if not strength >= self._threshold:  # nor does NaN fire
             return None
         still_held = self._release_hops and leader == self._held
         self._held, self._release_hops = leader, RELEASE_HOPS

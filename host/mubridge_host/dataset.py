@@ -14,6 +14,7 @@ from mubridge.bundle import REST, Bundle
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.guard.faults import describe
+from mubridge.guard.waveform import QUIET_SHARE
 from mubridge_host import band_pass
 from mubridge_host.periods import REACTION_SECONDS, find_periods
 from mubridge_host.recording import Recording, RecordingLike, default_channels
@@ -23,6 +24,7 @@ from mubridge_host.windows import RATE_HZ, WINDOW_SECONDS, cut_windows
 
 FEWEST_TRIALS = 5
 QUIET_PERCENTILE = 5
+_MOMENT_SAMPLES, _DEEPEST_PERCENTILE, _DIP_MARGIN = 50, 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,15 @@ class Layout:
 
 
 def quiet_levels(signals: np.ndarray) -> np.ndarray:
-    """Each channel's RMS in the quietest of these (windows, channels, samples)."""
-    levels_uv = np.sqrt(np.einsum("wcs,wcs->wc", signals, signals) / signals.shape[2])
-    return np.percentile(levels_uv, QUIET_PERCENTILE, axis=0)
+    """Each channel's RMS in the quietest of these (windows, channels, samples).
+
+    Where strong imagery takes a channel down to the guard's limit for a moment, it is set lower.
+    """
+    moments = signals.reshape(*signals.shape[:2], -1, _MOMENT_SAMPLES)
+    powers = np.einsum("wcms,wcms->wcm", moments, moments) / _MOMENT_SAMPLES
+    quiet = np.percentile(powers.mean(axis=2), QUIET_PERCENTILE, axis=0)
+    deepest = np.percentile(powers, _DEEPEST_PERCENTILE, axis=(0, 2))
+    return np.minimum(np.sqrt(quiet), _DIP_MARGIN * np.sqrt(deepest) / QUIET_SHARE)
 
 
 def open_recordings(

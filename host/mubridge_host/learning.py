@@ -2,10 +2,11 @@
 
 from collections import deque
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from mubridge.bundle import Bundle
+from mubridge.bundle import NO_CONTROL, Bundle
 from mubridge.decoders.riemann import RiemannDecoder, RiemannModel
 from mubridge.errors import MubridgeError
 from mubridge.pipeline import Decision, Pipeline
@@ -25,11 +26,12 @@ START_TRIALS, MOST_TRIALS = 30, 100
 class Learner(Pipeline):
     """A `Pipeline` that can be told, afterwards, what the person was asked to do.
 
-    Decisions never depend on a cue that is not yet over. The scores keep their spread, so that the
-    bundle's threshold keeps its meaning.
+    Decisions never depend on a cue that is not yet over. Rest's scores keep their level and
+    spread, so that the bundle's threshold keeps its meaning even if the person stops trying.
     """
 
-    def __init__(self, bundle: Bundle, info: StreamInfo) -> None:
+    def __init__(self, bundle: Bundle | str | Path, info: StreamInfo) -> None:
+        bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
         self._model = class_model(bundle, "The bundle")
         super().__init__(bundle, info)
         assert isinstance(self.decoder, RiemannDecoder)
@@ -39,17 +41,18 @@ class Learner(Pipeline):
         self._now_s = self._taught_until_s = 0.0
         adapt = self._riemann.adapt
 
-        def remember(probabilities: list[float]) -> list[float]:
-            probabilities = adapt(probabilities)
-            self._fresh.append(self._riemann.tangent)
-            return probabilities
+        def remember(probabilities: list[float]) -> tuple[list[float], bool]:
+            probabilities, burst = adapt(probabilities)
+            if not burst:
+                self._fresh.append(self._riemann.tangent)
+            return probabilities, burst
 
         self._fresh: list[np.ndarray] = []
         self._adapt = remember
 
     def push(self, chunk: Chunk) -> list[Decision]:
         decisions = super().push(chunk)
-        times = [decision.time_s for decision in decisions if decision.probabilities]
+        times = [decision.time_s for decision in decisions if decision.evidence]
         self._seen += zip(times, self._fresh, strict=True)
         self._fresh.clear()
         if decisions:
@@ -58,7 +61,7 @@ class Learner(Pipeline):
 
     def learn(self, name: str, onset_s: float, end_s: float) -> bool:
         """Learn from a finished trial or rest, timed as decisions are. False if none was clean."""
-        if name not in self._classes:
+        if (name := name.strip().lower()) not in self._classes:
             raise MubridgeError(f"There is no class {name}. They are {', '.join(self._classes)}.")
         if not self._taught_until_s - HOP_SECONDS <= onset_s < end_s <= self._now_s + HOP_SECONDS:
             raise MubridgeError(
@@ -82,7 +85,10 @@ class Learner(Pipeline):
         """What has been learnt, to save. It has no scores, since nothing was held out."""
         model, start = self._model, self._start
         shifts = model.means[1:] - model.means[0]
-        files = deployed_files(model, shifts, start.bank, (start.trusted_s, start.drift_bound))
-        stale = ("held_out", "control", "audit")
+        recentring = start.trusted_s, start.drift_bound
+        files = deployed_files(model, shifts, start.bank, recentring, start.rest_score)
+        stale = ["held_out", "control", "audit"]
+        if self._bundle.verdict != NO_CONTROL:  # only a test can lift that one
+            stale.append("verdict")
         training = {key: value for key, value in self._bundle.training.items() if key not in stale}
         return replace(self._bundle, files=files, training=training)

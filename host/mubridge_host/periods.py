@@ -30,6 +30,8 @@ def match_events(
 
     `allowed` holds a bundle's classes, if the events are to score one.
     """
+    if not isinstance(events, Mapping):
+        raise MubridgeError('Give the events as a dict, such as {"T1": "left", "T2": "right"}.')
     labels = [(recording.name, {e.label for e in recording.events}) for recording in recordings]
     classes: dict[str, str] = {}
     for typed, typed_class in events.items():

@@ -13,7 +13,7 @@ from mubridge.decoders.tangent import spectral
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.pipeline import decode
-from mubridge_host import dataset, tuning
+from mubridge_host import dataset, reviewing, tuning
 from mubridge_host.dataset import Layout
 from mubridge_host.models import blending, bundle_model, filter_bank, make_estimator, riemann
 from mubridge_host.models.class_model import ClassModel
@@ -144,6 +144,9 @@ def tune_population(
                 held_out.append(Stretch(decisions, periods, len(held_out)))
     bundle = fit_population(people, layout, model, seed)
     bundle, _ = tuning.tuned(bundle, held_out, unwanted_per_minute)
+    if reviewing.needs_audit(bundle):
+        found = reviewing.audited(bundle, [labelled for _, labelled in chosen], None)
+        bundle = replace(bundle, training={**bundle.training, **found})
     # The scores are other people's, and judge nobody who uses it.
     return replace(bundle, training={**bundle.training, "verdict": None})
 

@@ -14,7 +14,7 @@ from mubridge.errors import MubridgeError
 from mubridge_host.dataset import Layout
 from mubridge_host.models import AUTO, bundle_model
 from mubridge_host.models.class_model import ClassModel, body_part
-from mubridge_host.recording import Recording, was_trained_on
+from mubridge_host.recording import Recording, seen_by, was_trained_on
 
 NONE = "none"
 FEWEST_SHARED = 2
@@ -33,7 +33,7 @@ class Prior:
 def class_model(bundle: Bundle, name: str) -> ClassModel:
     if bundle.model != "riemann":
         raise MubridgeError(
-            f"{name} is a {bundle.model} model, which cannot be built on. Give one made by "
+            f"{name} holds the model {bundle.model}, which cannot be built on. Give one made by "
             "`mubridge population`, or by `mubridge train` with --model auto or riemann."
         )
     try:
@@ -66,8 +66,7 @@ def choose_prior(
 
 
 def _prior(bundle: Bundle, name: str) -> Prior:
-    seen = [*bundle.training.get("recordings", []), *bundle.training.get("inherited", [])]
-    return Prior(name, class_model(bundle, name), seen)
+    return Prior(name, class_model(bundle, name), seen_by(bundle))
 
 
 def _misfit(bundle: Bundle, prior: Prior, layout: Layout) -> str | None:

@@ -156,10 +156,13 @@ class RecordingSource:
         return map(Chunk, self.recording.blocks(self.picks, self.start, self.stop))
 
 
+def seen_by(bundle: Bundle) -> list[dict[str, Any]]:
+    """The identity of each recording that it, or the population it started from, learnt from."""
+    return [*bundle.training.get("recordings", []), *bundle.training.get("inherited", [])]
+
+
 def was_trained_on(bundle: Bundle, recording: Recording) -> bool:
-    """By file hash, and counting the recordings of any population that it started from."""
-    known = [*bundle.training.get("recordings", []), *bundle.training.get("inherited", [])]
-    return any(map(recording.overlaps, known))
+    return any(map(recording.overlaps, seen_by(bundle)))
 
 
 def default_channels(recording: Recording, *others: Recording) -> list[str]:

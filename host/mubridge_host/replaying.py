@@ -14,7 +14,7 @@ from mubridge_host import reviewing
 from mubridge_host.periods import find_periods, match_events
 from mubridge_host.recording import Recording, RecordingLike, was_trained_on
 from mubridge_host.scoring import Stretch
-from mubridge_host.verdict import DEFAULT_BUDGET, assess
+from mubridge_host.verdict import assess, budget_of
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,7 @@ def replay(
         **dict.fromkeys(("trials", "control", "verdict", "audit")),
     }
     if labels:
-        budget = bundle.training.get("unwanted_per_minute", DEFAULT_BUDGET)
-        summary |= assess(stretches, bundle.classes, budget)
+        summary |= assess(stretches, bundle.classes, budget_of(bundle))
         if summary["trained_on_this"]:
             summary["verdict"] = None
         if audit or report or reviewing.needs_audit(bundle):

@@ -15,10 +15,11 @@ Runs = Sequence[tuple[Recording, Sequence[Period]]]
 
 
 def needs_audit(bundle: Bundle) -> bool:
-    """Whether it reads more than the sensorimotor rhythms."""
+    """Whether it reads more than the sensorimotor rhythms, or was flagged in training."""
     low, high = bundle.band_hz
     elsewhere = not all(map(electrodes.is_sensorimotor, bundle.channels))
-    return low < BAND_HZ[0] or high > BAND_HZ[1] or elsewhere
+    flagged = (bundle.training.get("audit") or {}).get("flagged", False)
+    return flagged or low < BAND_HZ[0] or high > BAND_HZ[1] or elsewhere
 
 
 def audited(bundle: Bundle, runs: Runs, verdict: Mapping[str, Any] | None) -> dict[str, Any]:

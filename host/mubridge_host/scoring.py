@@ -51,8 +51,11 @@ def readings(stretches: Sequence[Stretch]) -> Iterator[tuple[str, list[float] | 
 
 
 def score_trials(stretches: Sequence[Stretch], classes: Sequence[str]) -> dict[str, Any] | None:
-    """Which movement was it? With one movement, whether it was that or rest. None if no trials."""
+    """Which movement was it? With only one cued, whether it was that or rest. None if no trials."""
+    cued = {classes.index(period.name) for stretch in stretches for period in stretch.periods}
     rivals = list(range(len(classes) > 2, len(classes)))
+    if len(cued) == 2 and 0 in cued:
+        rivals = sorted(cued)
     counts: Counter[str] = Counter()
     correct = unreadable = 0
     for name, found in readings(stretches):

@@ -20,7 +20,7 @@ from mubridge_host.priors import PopulationLike, choose_prior
 from mubridge_host.recording import RecordingLike, was_trained_on
 from mubridge_host.scoring import Stretch
 from mubridge_host.validation import Run
-from mubridge_host.verdict import DEFAULT_BUDGET
+from mubridge_host.verdict import DEFAULT_BUDGET, budget_of
 from mubridge_host.windows import BAND_HZ, WINDOW_HOPS
 
 FEWEST_TRIALS_WITH_PRIOR = 3
@@ -112,14 +112,15 @@ def tune(
     recordings: RecordingLike | Sequence[RecordingLike],
     events: Mapping[Any, str],
     *,
-    unwanted_per_minute: float = DEFAULT_BUDGET,
+    unwanted_per_minute: float | None = None,
     montage: Sequence[str] | None = None,
     unit: str | None = None,
     trial_seconds: float | None = None,
 ) -> Bundle:
     """Set the policy, the guard's levels and the verdict from recordings new to the decoder."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
-    tuning.check_budget(unwanted_per_minute)
+    budget = budget_of(bundle) if unwanted_per_minute is None else unwanted_per_minute
+    tuning.check_budget(budget)
     opened = dataset.open_recordings(recordings, montage, unit)
     if seen := [recording.name for recording in opened if was_trained_on(bundle, recording)]:
         raise MubridgeError(f"The bundle was trained on {seen[0]}. Give a recording that is new.")
@@ -135,7 +136,7 @@ def tune(
     ]
     known = [*bundle.training.get("recordings", []), *(each.identity for each in opened)]
     record = {"recordings": known, "events": labels}
-    return _scored(bundle, runs, stretches, unwanted_per_minute, record)
+    return _scored(bundle, runs, stretches, budget, record)
 
 
 def _scored(

@@ -1,6 +1,6 @@
 """Sets the policy's threshold from held-out decisions, to meet a budget of unwanted commands."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from mubridge.bundle import REST, Bundle
 from mubridge.errors import MubridgeError
 from mubridge.policy import Evidence, PolicySettings, Trigger
-from mubridge.timing import hops
+from mubridge.timing import HOP_SECONDS, hops
 from mubridge_host.scoring import Stretch, score_fired
 from mubridge_host.verdict import assess
 
@@ -43,7 +43,7 @@ class _Sweep:
     ) -> None:
         self._stretches, self._settings, self._classes = stretches, settings, classes
         self._readings = [
-            list(map(Evidence(settings).update, (d.probabilities for d in stretch.decisions)))
+            list(map(Evidence(settings).update, (d.evidence for d in stretch.decisions)))
             for stretch in stretches
         ]
 
@@ -95,9 +95,13 @@ def _lowest_within(
     return float(expit(np.clip(level, logit(_THRESHOLDS[-1]), 2 * levels[0])))
 
 
-def _rest_minutes(stretches: Sequence[Stretch], minutes: float) -> float:
+def _exposure_minutes(stretches: Sequence[Stretch]) -> tuple[float, float]:
+    """How long a command could have come at all, and how much of that was outside the cues."""
+    decisions = [decision for stretch in stretches for decision in stretch.decisions]
+    valid_s = HOP_SECONDS * sum(decision.evidence is not None for decision in decisions)
     cued_s = sum(p.end_s - p.onset_s for s in stretches for p in s.periods if p.name != REST)
-    return max(minutes - cued_s / 60, 0.0)
+    resting = 1 - cued_s / (HOP_SECONDS * max(len(decisions), 1))
+    return valid_s / 60, valid_s / 60 * max(resting, 0.0)
 
 
 def choose_policy(
@@ -109,14 +113,14 @@ def choose_policy(
     for is_cued in (True, False):
         if group := [s for s in stretches if (s.run in cued) == is_cued]:
             curves.append(curve := _Sweep(group, POLICY, classes).curve(budget))
-            thresholds, minutes = [point["threshold"] for point in curve], curve[0]["minutes"]
-            aim = budget * (_CUED_AIM if is_cued else 1)
+            thresholds = [point["threshold"] for point in curve]
             unwanted = [point["unwanted"] for point in curve]
-            lowest.append(_lowest_within(thresholds, unwanted, aim * minutes))
             at_rest = [point["unwanted"] - point["wrong"] for point in curve]
-            if allowed := aim * _rest_minutes(group, minutes):
-                lowest.append(_lowest_within(thresholds, at_rest, allowed))
-    if None in lowest:
+            aim = budget * (_CUED_AIM if is_cued else 1)
+            for counts, minutes in zip((unwanted, at_rest), _exposure_minutes(group), strict=True):
+                if minutes:
+                    lowest.append(_lowest_within(thresholds, counts, aim * minutes))
+    if None in lowest or not lowest:
         return POLICY
     threshold = max(filter(None, lowest))
     # Pure rest is nearer to a movement than the rest between cues is, with its rebound. So go on

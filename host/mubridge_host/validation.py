@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mubridge.bundle import REST, Bundle
+from mubridge.decoders import DECODERS
 from mubridge.intake import SETTLE_HOPS
 from mubridge.pipeline import decode
 from mubridge.timing import HOP_SECONDS
@@ -18,6 +19,7 @@ from mubridge_host.scoring import Stretch
 from mubridge_host.windows import Windows
 
 FOLDS = 5
+_ADAPTING_SECONDS = 20  # a session starts once, but each held-out span would start afresh
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ def replay_held_out(
     for spans in folds:
         bundle = fit(training_windows(runs, spans))
         lead_in_s = (SETTLE_HOPS + bundle.window_hops) * HOP_SECONDS
+        if hasattr(DECODERS[bundle.model], "adapt"):
+            lead_in_s += _ADAPTING_SECONDS
         for span in spans:
             run = runs[span.run]
             source = run.recording.source(bundle.channels, span.start_s - lead_in_s, span.end_s)

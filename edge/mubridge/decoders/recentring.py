@@ -9,8 +9,10 @@ from mubridge.decoders.tangent import inverse_root, spectral
 
 MEMORY_SECONDS = 120
 _DELAY_SECONDS = 3  # so that an effort is not measured against its own beginning
-_LOW_SHARE = 0.1
-_LOW_BELOW_REST = 0.8  # where that share of a cued run's scores ends, in deviations of rest
+# Movement scores are in standard deviations of rest.
+_LOW_SHARE, _LOW_BELOW_REST = 0.1, 0.7  # where a cued run's lowest tenth ends
+_PAUSE_LIFT = 2.0  # about the most that a pause or drowsiness gives
+_CLEAR_REST = -4.5  # rest as low as this is far enough from any threshold without that
 
 
 class Reference:
@@ -51,16 +53,19 @@ class Reference:
 class RestAnchor:
     """Keeps rest from becoming the average, and so half-way to a movement, in a long pause.
 
-    However often the person moves, the lowest movement scores are those of rest. So they are held
-    down to where they were in training, where the mean of rest was `rest`. Scores are never raised.
+    It only ever lowers the movement score, whose mean at rest in training was `rest`. A `personal`
+    reference knows this person's rest, so the first of any lift from re-centring is taken back.
+    On another day that says little; but however often the person moves, the lowest scores are those
+    of rest, so these are also held down to where they were.
     """
 
-    def __init__(self, rest: float) -> None:
+    def __init__(self, rest: float, personal: bool) -> None:
         self._ceiling = rest - _LOW_BELOW_REST
+        self._pause_lift = personal * min(_PAUSE_LIFT, rest - _CLEAR_REST)
         self._scores: deque[float] = deque(maxlen=MEMORY_SECONDS)
 
-    def penalty(self, score: float) -> float:
-        """Take a movement score, once a second. Returns what to take from such scores."""
+    def penalty(self, score: float, lift: float) -> float:
+        """Once a second, take a score and its lift. Returns what to take from such scores."""
         self._scores.append(score)
         low = sorted(self._scores)[int(_LOW_SHARE * len(self._scores))]
-        return max(low - self._ceiling, 0.0)
+        return max(0.0, min(lift, self._pause_lift), low - self._ceiling)

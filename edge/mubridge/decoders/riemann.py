@@ -1,6 +1,7 @@
 """A linear classifier on the tangent space of each band's covariance, re-centred as it runs."""
 
 import json
+import math
 from dataclasses import dataclass, fields
 from itertools import cycle
 from typing import TYPE_CHECKING
@@ -19,9 +20,9 @@ RIEMANN_FILE = "riemann.json"
 #: under an average reference.
 LOADING = 1e-5
 MOST_COMPONENTS = 16
-# Imagery lowers power. A burst in any one direction, too small for the guard, is a blink, a clench
-# or a loose electrode, so past this it counts towards rest.
-BURST_LOG_POWER, BURST_WEIGHT = 1.25, 2.0
+# Imagery lowers power. Nine times the usual power in any one direction is a blink, a clench
+# or a loose electrode that was too small for the guard.
+_BURST_LOG_POWER = math.log(9)
 _ARRAYS = ("bank", "reference", "weights", "bias")
 
 
@@ -85,7 +86,7 @@ class RiemannDecoder:
         self._loading = loading(model.reference)
 
         self._reference = Reference(model.reference, model.trusted_s, model.drift_bound)
-        self._anchor = RestAnchor(model.rest_score)
+        self._anchor = RestAnchor(model.rest_score, personal=model.trusted_s > 0)
         self._penalty, self._peak, self._valid_hops = 0.0, 0.0, 0
         self._covariances = model.reference
         self.tangent = np.zeros_like(model.reference)  #: the newest window's
@@ -106,17 +107,21 @@ class RiemannDecoder:
 
     def _probabilities(self) -> list[float]:
         scores = (self._classify(self.tangent.ravel()) + self._bias).tolist()
-        scores[0] += self._penalty + BURST_WEIGHT * max(self._peak - BURST_LOG_POWER, 0.0)
+        scores[0] += self._penalty
         return softmax(scores)
 
-    def adapt(self, probabilities: list[float]) -> list[float]:
-        """Learn from the newest window, which is clean. Returns its probabilities."""
+    def adapt(self, probabilities: list[float]) -> tuple[list[float], bool]:
+        """Learn from the newest window, which is clean.
+
+        Returns its probabilities, and whether it holds a burst.
+        """
         self._valid_hops += 1
-        if self._valid_hops % HOPS_PER_SECOND != 1:
-            return probabilities
-        self._reference.follow(self._covariances)
-        if self._valid_hops == 1:  # the reference may have jumped
-            self.tangent, self._peak = self._reference.tangent(self._covariances)
-        score = self._movement(self.tangent.ravel()) + self._movement_bias
-        self._penalty = float(self._anchor.penalty(score))
-        return self._probabilities()
+        if self._valid_hops % HOPS_PER_SECOND == 1:
+            self._reference.follow(self._covariances)
+            if self._valid_hops == 1:  # the reference may have jumped
+                self.tangent, self._peak = self._reference.tangent(self._covariances)
+            score = self._movement(self.tangent.ravel()) + self._movement_bias
+            lift = -self._movement(self._reference.drift.ravel())
+            self._penalty = float(self._anchor.penalty(score, lift))
+            probabilities = self._probabilities()
+        return probabilities, self._peak > _BURST_LOG_POWER

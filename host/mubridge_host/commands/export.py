@@ -16,9 +16,10 @@ from mubridge.commands import options
 )
 def export(bundle: Path, output: Path | None) -> None:
     """Write a bundle as TFLite, ONNX and a C header."""
-    from mubridge.bundle import Bundle
+    from mubridge.bundle import Bundle, locate
     from mubridge_host import exports
 
     loaded = Bundle.load(bundle)
-    for path in exports.export(loaded, output or bundle.with_name(f"{bundle.stem}-export")):
+    folder = output or bundle.with_name(f"{locate(bundle).stem}-export")
+    for path in exports.export(loaded, folder):
         click.echo(path)

@@ -50,10 +50,11 @@ population = click.option(
 budget = click.option(
     "--budget",
     "unwanted_per_minute",
-    type=Number(),
+    type=float,
+    metavar="N",
     default=1,
     show_default=True,
-    help="The unwanted commands a minute that the policy may make.",
+    help="The unwanted commands a minute that the policy may make, such as 0.5.",
 )
 files = click.option(
     "--files",

@@ -37,9 +37,9 @@ def train(files: tuple[Path, ...], output: Path, **settings: Any) -> None:
     from mubridge.atomic import check_output
     from mubridge_host import training
 
-    check_output(output, files)
-    if settings["report"]:
-        check_output(settings["report"], [*files, output])
+    check_output(output, [*files, settings["population"] or ""])
+    if settings["report"] and settings["report"].resolve() == output.resolve():
+        raise click.UsageError("--report and --output name one file. Give two.")
     bundle = training.train(files, progress=True, **settings)
     bundle.save(output)
     print_bundle(bundle, output)

@@ -39,10 +39,7 @@ def _description(bundle: Bundle) -> bytes:
 
 def _tflite_files(bundle: Bundle) -> dict[str, bytes]:
     if bundle.model not in TFLITE_MODELS:
-        log.warning(
-            "No .tflite or ONNX file: only %s have them. Use such a --model if you need one.",
-            ", ".join(TFLITE_MODELS),
-        )
+        log.warning("No .tflite or ONNX file is written, except for %s.", ", ".join(TFLITE_MODELS))
         return {}
     return TFLITE_MODELS[bundle.model](bundle)
 

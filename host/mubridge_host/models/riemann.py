@@ -45,16 +45,23 @@ def deployed_files(
     shifts: np.ndarray,
     bank: np.ndarray,
     recentring: tuple[float, float],
+    rest_score: float | None = None,
 ) -> dict[str, bytes]:
-    """A bundle's members, for the classifier that expects these shifts from rest."""
+    """A bundle's members, for the classifier that expects these shifts from rest.
+
+    Given a `rest_score`, the biases put rest there.
+    """
     weights, bias = blending.discriminant(model, shifts)
     movement = weights[1:].mean(axis=0)
+    measured = float(movement @ model.means[0] + bias[1:].mean())
+    rest_score = measured if rest_score is None else rest_score
+    bias[1:] += rest_score - measured
     decoder = RiemannModel(
         bank,
         model.reference,
         to_matrices(weights, model.reference.shape[1]),
         bias,
-        float(movement @ model.means[0] + bias[1:].mean()),
+        rest_score,
         *recentring,
     )
     means = model.means[0] + np.vstack([0 * movement, shifts])
