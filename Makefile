@@ -9,7 +9,8 @@ demo: install
 	$(BIN)/mubridge demo
 
 test: lint
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m 'not alone' -n 2 --dist loadfile
+	$(BIN)/python -m pytest -m alone
 
 test-bluetooth: .venv/dev.done
 	$(BIN)/python tools/bluetooth_guest.py

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from install_programs import MICROPYTHON
-from kit import PHYSIONET_EVENTS, SIMULATED_EVENTS
+from kit import PHYSIONET_EVENTS, SIMULATED_EVENTS, require
 from micropython_board import MicroPythonBoard
 from mubridge import keyring
 from mubridge.emulator.user import SimulatedUser
@@ -26,10 +26,15 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-def require(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
-    return present
+# These run against the wall clock, or use every core, so `make test` runs nothing beside them.
+ALONE = ("ble", "board", "controller", "docs", "firmware_checks", "install", "live")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem.removeprefix("test_") in ALONE:
+            item.add_marker(pytest.mark.alone)
 
 
 @pytest.fixture(scope="session")

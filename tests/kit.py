@@ -1,6 +1,7 @@
 """Helpers that several test modules share."""
 
 import csv
+import os
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import mne
 import numpy as np
+import pytest
 
 from mubridge import Chunk, Pipeline, StreamInfo
 from mubridge.electrodes import MOTOR_MONTAGE
@@ -20,6 +22,12 @@ PHYSIONET_EVENTS = {"T0": "rest", "T1": "left", "T2": "right"}
 SIMULATED_EVENTS = {name: name for name in ("rest", "left", "right")}
 MONTAGE = ",".join(MOTOR_MONTAGE)
 MUBRIDGE = [sys.executable, "-m", "mubridge"]
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return present
 
 
 def mubridge(*arguments, command=MUBRIDGE, timeout=240, **options):

@@ -16,8 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from torch import nn
 
-from conftest import require
-from kit import SIMULATED_EVENTS, mubridge, read_rows
+from kit import SIMULATED_EVENTS, mubridge, read_rows, require
 from mubridge import MubridgeError
 from mubridge.cli import main
 from mubridge.emulator.user import SimulatedUser

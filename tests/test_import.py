@@ -345,6 +345,7 @@ def test_a_senseless_band_is_refused(band_hz):
 
 
 @pytest.mark.filterwarnings("ignore")  # of deprecations, in braindecode and in torch's exporter
+@pytest.mark.alone
 def test_a_braindecode_network_is_imported_replayed_and_benchmarked(path, calibration):
     import torch
     from braindecode.models import EEGNetv4

@@ -6,6 +6,7 @@ MUBRIDGE_DATA=FOLDER .venv/bin/python tools/robustness.py [CHECK]... [--keep FOL
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from real_eeg import EVENTS, IMAGERY_RUNS, run_path
 
 SEEDS = 10
 OTHER_MONTAGE = ("C3", "Cz", "C4", "FC1", "FC2", "CP1", "CP2", "C5")
+_ARTEFACT_OFFSETS_S = (0, 2.7, 5.4)  # so that they fall on every part of the rest
 _SHIFT_SHARE, _SHIFT_GAIN = 0.3, 0.6
 #: What is measured, the result, and whether it is good enough, where there is a rule.
 Row = tuple[str, str, bool]
@@ -90,7 +92,7 @@ def no_control(data: Path, folder: Path) -> Iterator[Row]:
     yield (
         "Left and right shuffled: held-out accuracy",
         f"{share:.1%}, 95% interval {low:.1%} to {high:.1%}",
-        binomtest(n["correct"], n["trials"], alternative="greater").pvalue > 0.001,
+        bool(binomtest(n["correct"], n["trials"], alternative="greater").pvalue > 0.001),
     )
     none = sum(yardstick.in_parallel(_only_looks, range(SEEDS)))
     yield "A simulated user who only looks", f"no control in {none} of {SEEDS}", none >= 0.9 * SEEDS
@@ -101,18 +103,18 @@ def no_control(data: Path, folder: Path) -> Iterator[Row]:
 
 def _artefacts(person: Path, data: Path, folder: Path) -> Counter[Any]:
     counts: Counter[Any] = Counter()
+    all_clips = real_eeg.artefact_clips(data, rate_hz=160)
     for path in filter(Path.exists, (run_path(person, run) for run in real_eeg.REST_RUNS)):
-        rest = real_eeg.read(path)
-        versions = {("rest", ""): rest} | {
-            (kind, place): real_eeg.with_artefacts(rest, clips, sources)
-            for kind, clips in real_eeg.artefact_clips(data, round(rest.info["sfreq"])).items()
-            for place, sources in real_eeg.PLACEMENTS.items()
-        }
-        for tested in IMAGERY_RUNS:
-            bundle = yardstick.calibrated(folder, person, tested)
-            counts.update(
-                {k: len(replay(bundle, r).summary["commands"]) for k, r in versions.items()}
-            )
+        for tested, start_s in product(IMAGERY_RUNS, _ARTEFACT_OFFSETS_S):
+            bundle, rest = yardstick.calibrated(folder, person, tested), real_eeg.read(path)
+            rest.crop(start_s + tested / 10)
+            versions = {("rest", ""): rest} | {
+                (kind, place): real_eeg.with_artefacts(rest, clips, sources)
+                for kind, clips in all_clips.items()
+                for place, sources in real_eeg.PLACEMENTS.items()
+            }
+            for key, raw in versions.items():
+                counts[key] += len(replay(bundle, raw).summary["commands"])
     return counts
 
 

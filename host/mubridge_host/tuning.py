@@ -18,9 +18,9 @@ BUDGET_RANGE = (0.01, 10.0)
 POLICY = PolicySettings(None, hops(0.4), hops(3), baseline_hops=hops(2.6), release=0.4)
 # From strict to loose, in finer steps where a weak decoder's evidence lies.
 _THRESHOLDS = expit(np.sinh(np.linspace(3.0, -0.3, 45))).tolist()
-# Cued recordings are held to this much of the budget twice over, as a whole and in their pauses,
-# and then get a margin. Together these bring the rate to just under the budget.
-_CUED_AIM = 1.3
+# The multiples of the budget that cued recordings are held to, as a whole and in their pauses. The
+# stricter of the two, with the margin that follows, brings the rate to just under the budget.
+_CUED_AIMS = (1.4, 1.3)
 _KEPT_HITS = 0.8
 _TAIL_EVENTS = 10
 _LEAST_TAIL_SCALE = 0.1  # in log odds for each e-fold fall of the rate
@@ -116,10 +116,10 @@ def choose_policy(
             thresholds = [point["threshold"] for point in curve]
             unwanted = [point["unwanted"] for point in curve]
             at_rest = [point["unwanted"] - point["wrong"] for point in curve]
-            aim = budget * (_CUED_AIM if is_cued else 1)
-            for counts, minutes in zip((unwanted, at_rest), _exposure_minutes(group), strict=True):
+            aims, exposures = _CUED_AIMS if is_cued else (1, 1), _exposure_minutes(group)
+            for counts, aim, minutes in zip((unwanted, at_rest), aims, exposures, strict=True):
                 if minutes:
-                    lowest.append(_lowest_within(thresholds, counts, aim * minutes))
+                    lowest.append(_lowest_within(thresholds, counts, aim * budget * minutes))
     if None in lowest or not lowest:
         return POLICY
     threshold = max(filter(None, lowest))
