@@ -137,13 +137,15 @@ def riemann_models(channels: int, rate_hz: int) -> dict[str, Model]:
     """One band, where ours has two."""
     windows = np.random.default_rng(0).normal(size=(30, channels, WINDOW_SECONDS * rate_hz))
     model = PEERS["pyRiemann + LR"]().fit(windows, np.arange(len(windows)) % CLASSES)
-    return {"pyRiemann": lambda window: model.predict_proba(window[None])}
+    return {"pyRiemann": lambda window: model.predict_proba(window[None].astype(float))}
 
 
 def streaming_step(model: Model, channels: int, rate_hz: int) -> Step:
     sections = signal.butter(4, (8, 30), "bandpass", fs=rate_hz, output="sos")
     state = np.zeros((4, channels, 2))
-    window = np.ones((channels, WINDOW_SECONDS * rate_hz), np.float32)
+    window = np.random.default_rng(0).standard_normal(
+        (channels, WINDOW_SECONDS * rate_hz), np.float32
+    )
 
     def step(raw: np.ndarray) -> np.ndarray:
         nonlocal state

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mubridge.bundle import REST, Bundle
+from mubridge.decoders.network import STREAMING_FILE
 from mubridge.errors import MubridgeError
 from mubridge.policy import Evidence, PolicySettings, Trigger
 from mubridge.timing import HOP_SECONDS, hops
@@ -21,6 +22,8 @@ _THRESHOLDS = expit(np.sinh(np.linspace(3.0, -0.3, 45))).tolist()
 # The multiples of the budget that cued recordings are held to, as a whole and in their pauses. The
 # stricter of the two, with the margin that follows, brings the rate to just under the budget.
 _CUED_AIMS = (1.4, 1.3)
+# A network's last fit is not quite like its folds', and it does not re-centre.
+_NETWORK_SHARE = 0.35
 _KEPT_HITS = 0.8
 _TAIL_EVENTS = 10
 _LEAST_TAIL_SCALE = 0.1  # in log odds for each e-fold fall of the rate
@@ -134,7 +137,8 @@ def tuned(
     bundle: Bundle, held_out: Sequence[Stretch], budget: float, **record: Any
 ) -> tuple[Bundle, list[Stretch]]:
     """The bundle with its policy and scores set, and the decisions under that policy."""
-    policy, names = choose_policy(held_out, bundle.classes, budget), bundle.classes
+    aim = budget * (_NETWORK_SHARE if STREAMING_FILE in bundle.files else 1)
+    policy, names = choose_policy(held_out, bundle.classes, aim), bundle.classes
     refired = []
     for stretch, fired in zip(
         held_out, _Sweep(held_out, policy, names).fired(policy.threshold), strict=True

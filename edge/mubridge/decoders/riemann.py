@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import dataclass, fields
 from itertools import cycle
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -80,10 +81,10 @@ class RiemannDecoder:
         self._recent = np.zeros((taps - 1 + hop, size))
         self._older, self._newer = self._recent[:-hop], self._recent[hop:]
         self._newest = self._recent[-hop:]
-        self._window = np.zeros((bands, kept, size))
+        # Constant rows after the signal's add the loading, for no work of their own.
+        self._window = np.hstack([np.zeros((bands, kept, size)), np.sqrt(loading(model.reference))])
         self._transposed = self._window.swapaxes(1, 2)
-        self._slots = cycle(np.split(self._window, kept // hop, axis=1))
-        self._loading = loading(model.reference)
+        self._slots = cycle(np.split(self._window[:, :kept], kept // hop, axis=1))
 
         self._reference = Reference(model.reference, model.trusted_s, model.drift_bound)
         self._anchor = RestAnchor(model.rest_score, personal=model.trusted_s > 0)
@@ -94,19 +95,19 @@ class RiemannDecoder:
 
     def set_classifier(self, weights: np.ndarray, bias: np.ndarray) -> None:
         flat = weights.reshape(len(bias), -1)
-        self._classify, self._bias = flat.dot, bias
+        self._classify, self._bias = flat.dot, bias.tolist()
         self._movement, self._movement_bias = flat[1:].mean(axis=0).dot, bias[1:].mean()
 
     def step(self, signal: np.ndarray) -> list[float]:
         self._older[...] = self._newer
         self._newest[...] = signal
         np.matmul(self._filters, self._recent, next(self._slots))
-        self._covariances = self._transposed @ self._window + self._loading
+        self._covariances = self._transposed @ self._window
         self.tangent, self._peak = self._reference.tangent(self._covariances)
         return self._probabilities()
 
     def _probabilities(self) -> list[float]:
-        scores = (self._classify(self.tangent.ravel()) + self._bias).tolist()
+        scores = list(map(add, self._classify(self.tangent.ravel()).tolist(), self._bias))
         scores[0] += self._penalty
         return softmax(scores)
 

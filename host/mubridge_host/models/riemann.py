@@ -125,7 +125,8 @@ class Riemann(WindowClassifier):
         progress(1)
 
     def _covariances(self, windows: np.ndarray) -> np.ndarray:
-        return self.filters_.T @ filter_bank.band_covariances(windows, self.bank_) @ self.filters_
+        components = self.filters_.T.astype(np.result_type(windows, np.float32)) @ windows
+        return filter_bank.band_covariances(components, self.bank_)
 
     def _scores(self, windows: np.ndarray) -> np.ndarray:
         weights, bias = blending.discriminant(self.model_, self.shifts_)
