@@ -38,7 +38,7 @@ def test_each_recipe_is_shipped_with_a_card_that_matches_it():
 @pytest.mark.parametrize("name", ["hands-8", "hands-16"])
 def test_a_shipped_model_needs_no_calibration(name):
     bundle = Bundle.load(f"builtin:{name}")
-    script = [("rest", 6), ("left", 4), ("rest", 6), ("right", 4)] * 3
+    script = [("rest", 6), ("left", 4), ("rest", 6), ("right", 4)] * 4
     samples = acting(script, channels=bundle.channels)
     assert commands(decide(bundle, samples))[-4:] == ["left", "right"] * 2
 

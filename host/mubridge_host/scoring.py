@@ -39,15 +39,14 @@ def is_scored(period: Period) -> bool:
     return period.name != REST or length_s + REACTION_SECONDS + 1e-6 >= READ_AT_SECONDS
 
 
-def readings(stretches: Sequence[Stretch]) -> Iterator[tuple[str, list[float] | None]]:
-    """Each period's class, and the probabilities at the last hop within 2.5 s of its onset."""
+def readings(stretches: Sequence[Stretch]) -> Iterator[tuple[str, Decision]]:
+    """Each period's class, and the last decision within 2.5 s of its onset."""
     for stretch in stretches:
         times = [decision.time_s for decision in stretch.decisions]
         for period in filter(is_scored, stretch.periods):
             read_at = period.onset_s + READ_AT_SECONDS
             if times and read_at <= times[-1] + HOP_SECONDS:
-                newest = stretch.decisions[bisect_right(times, read_at + 1e-6) - 1]
-                yield period.name, newest.probabilities
+                yield period.name, stretch.decisions[bisect_right(times, read_at + 1e-6) - 1]
 
 
 def score_trials(stretches: Sequence[Stretch], classes: Sequence[str]) -> dict[str, Any] | None:
@@ -58,10 +57,10 @@ def score_trials(stretches: Sequence[Stretch], classes: Sequence[str]) -> dict[s
         rivals = sorted(cued)
     counts: Counter[str] = Counter()
     correct = unreadable = 0
-    for name, found in readings(stretches):
+    for name, decision in readings(stretches):
         if (truth := classes.index(name)) in rivals:
             counts[name] += 1
-            if found is None:
+            if (found := decision.probabilities) is None:
                 unreadable += 1
             else:
                 correct += all(found[truth] > found[rival] for rival in rivals if rival != truth)

@@ -23,7 +23,7 @@ _THRESHOLDS = expit(np.sinh(np.linspace(3.0, -0.3, 45))).tolist()
 # stricter of the two, with the margin that follows, brings the rate to just under the budget.
 _CUED_AIMS = (1.4, 1.3)
 # A network's last fit is not quite like its folds', and it does not re-centre.
-_NETWORK_SHARE = 0.35
+_NETWORK_SHARE = 0.6
 _KEPT_HITS = 0.8
 _TAIL_EVENTS = 10
 _LEAST_TAIL_SCALE = 0.1  # in log odds for each e-fold fall of the rate

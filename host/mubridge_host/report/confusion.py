@@ -40,7 +40,8 @@ def confusion(stretches: Sequence[Stretch], classes: Sequence[str]) -> list[Clas
 
 def _readings(stretches: Sequence[Stretch], classes: Sequence[str]) -> Iterator[tuple[int, int]]:
     """(cued, decoded) indices. No valid window, or a tie, decodes as one past the last class."""
-    for name, found in readings(stretches):
+    for name, decision in readings(stretches):
+        found = decision.probabilities
         if found is None or found.count(max(found)) > 1:
             yield classes.index(name), len(classes)
         else:
