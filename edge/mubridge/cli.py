@@ -11,7 +11,8 @@ from mubridge.commands.run import run
 from mubridge.errors import MubridgeError
 
 _PACKAGES_OF = {
-    "host": "jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy sklearn threadpoolctl tomlkit tqdm",
+    "host": "jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy sklearn "
+    "threadpoolctl tomlkit tqdm",
     "deep": "onnx torch",
     "cluster": "dask distributed",
     "onnx": "onnxruntime",
