@@ -1,14 +1,16 @@
 """A Cyton, with or without Daisy, as its dongle's serial port shows it."""
 
+import re
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mubridge.emulator.faults import INJECTIONS, UNPLUG, Injection
 from mubridge.emulator.terminal import TerminalDevice
 from mubridge.errors import MubridgeError
+from mubridge.impedance import INPUT_LETTERS, SERIES_KILOHMS, TEST_HZ, TEST_NANOAMPS
 from mubridge.timing import HOPS_PER_SECOND
 
 PACKET_HZ = 250
@@ -16,6 +18,10 @@ PACKETS_PER_HOP = PACKET_HZ // HOPS_PER_SECOND
 MAX_COUNT = 2**23 - 1
 UV_PER_COUNT = 4.5e6 / 24 / MAX_COUNT
 MAX_CHANNELS = 16
+GELLED_KILOHMS = (12, 9, 15, 7, 11, 18, 8, 14, 10, 16, 6, 13, 19, 9, 17, 12)
+_REFERENCE_KILOHMS = 5.0
+_OPEN_KILOHMS = 1e6  # enough to reach the rail
+_LEAD_OFF = re.compile(f"z([{INPUT_LETTERS}])([01])([01])Z")
 
 #: Given a count, returns that many samples as (samples, channels) in µV, or fewer at the end.
 Signal = Callable[[int], np.ndarray]
@@ -60,7 +66,10 @@ def encode_packets(samples: np.ndarray, first_counter: int, daisy: bool) -> list
 
 
 class CytonEmulator(TerminalDevice):
-    """Streams `signal`, which runs at 250 Hz, or at 125 Hz with Daisy. Silent once it ends."""
+    """Streams `signal`, which runs at 250 Hz, or at 125 Hz with Daisy. Silent once it ends.
+
+    `kilohms` is each input's impedance, as the test current finds it. Inputs past its end are open.
+    """
 
     def __init__(
         self,
@@ -68,6 +77,7 @@ class CytonEmulator(TerminalDevice):
         daisy: bool = False,
         speed: float = 1.0,
         on_hop: Callable[[], None] = lambda: None,
+        kilohms: Sequence[float] = GELLED_KILOHMS,
     ) -> None:
         self._signal, self._daisy, self._on_hop = signal, daisy, on_hop
         self._packet_seconds = 1 / (PACKET_HZ * speed)
@@ -76,13 +86,21 @@ class CytonEmulator(TerminalDevice):
         self._history: deque[bytes] = deque(maxlen=256)
         self._scheduled: list[tuple[float, str]] = []
         self._fault: tuple[Injection, int, list[bytes]] | None = None
-        self._packets = 0
+        self._packets = self._counter = 0
+        self._command = ""
+        self._driven: dict[int, tuple[bool, bool]] = {}  # by input: its P pin, its N pin
+        self.kilohms = [*kilohms, *[_OPEN_KILOHMS] * (MAX_CHANNELS - len(kilohms))]
         self.first_greeted_at: float | None = None
 
     @property
     def time_s(self) -> float:
         """How much of the signal has been played."""
         return self._packets / PACKET_HZ
+
+    @property
+    def current_on(self) -> bool:
+        """Whether the test current flows in any input."""
+        return any(map(any, list(self._driven.values())))
 
     def inject(self, fault: str, at_s: float = 0.0) -> None:
         """Start a fault at that time in the signal, or at once if that has passed."""
@@ -103,21 +121,60 @@ class CytonEmulator(TerminalDevice):
                 break
 
     def _obey(self, command: str) -> None:
-        if command == "v":
+        if self._command or command == "z":
+            self._continue_lead_off(command)
+        elif command == "v":
             self._due = None
+            self._driven.clear()
             self.first_greeted_at = self.first_greeted_at or time.monotonic()
             self._transmit(b"OpenBCI V3 8-16 channel\nFirmware: v3.1.2\n$$$", 0.1)
         elif command == "d":
-            self._transmit(b"updating channel settings to default$$$", 0.1)
+            self._driven.clear()
+            self._acknowledge(b"updating channel settings to default$$$")
         elif command == "b":
             self._due = time.monotonic()
         elif command == "s":
             self._due = None
 
+    def _continue_lead_off(self, letter: str) -> None:
+        self._command += letter
+        if len(self._command) < len("z101Z") and letter != "Z":
+            return
+        match, self._command = _LEAD_OFF.fullmatch(self._command), ""
+        if match:
+            self._driven[INPUT_LETTERS.index(match[1])] = match[2] == "1", match[3] == "1"
+            self._acknowledge(b"Success: Lead off set$$$")
+        elif self._due is None:
+            self._transmit(b"Failure: bad lead off command$$$", 0.1)
+
+    def _acknowledge(self, reply: bytes) -> None:
+        """A streaming board says nothing. It restarts its converter, and the counter with it."""
+        if self._due is None:
+            self._transmit(reply, 0.1)
+        else:
+            self._counter = 0
+
+    def _with_test_current(self, samples: np.ndarray) -> np.ndarray:
+        averaged = 2 if self._daisy else 1
+        seconds = (self._packets + np.arange(len(samples) * averaged)) / PACKET_HZ
+        nanoamps = TEST_NANOAMPS * np.cos(2 * np.pi * TEST_HZ * seconds)
+        kilohms = np.zeros(8 * averaged)
+        for index, (p_pin, n_pin) in self._driven.items():
+            if index < len(kilohms):
+                # The P pins are joined, so their current shows the reference in every input.
+                kilohms += p_pin * (_REFERENCE_KILOHMS + SERIES_KILOHMS)
+                kilohms[index] += n_pin * (min(self.kilohms[index], _OPEN_KILOHMS) + SERIES_KILOHMS)
+        microvolts = np.outer(nanoamps.reshape(-1, averaged).mean(axis=1), kilohms)
+        microvolts[:, : samples.shape[1]] += samples
+        return microvolts
+
     def _send_packet(self) -> None:
         if not self._waiting:
             samples = self._signal(PACKETS_PER_HOP // (2 if self._daisy else 1))
-            self._waiting.extend(encode_packets(samples, self._packets, self._daisy))
+            if self.current_on:
+                samples = self._with_test_current(samples)
+            self._waiting.extend(encode_packets(samples, self._counter, self._daisy))
+            self._counter += len(self._waiting)
         self._start_due_faults()
         if not self._waiting or self._unplugged.is_set():
             self._due = None

@@ -94,6 +94,13 @@ class Board:
             "Check that it is switched on, and check --board and --port."
         )
 
+    def send(self, text: str) -> None:
+        """Pass a command to the board. Before `chunks` has begun, this waits 1 s for a reply."""
+        try:
+            self._shim.config_board(text)
+        except BrainFlowError as error:
+            raise self._failure(error) from error
+
     def chunks(self) -> Iterator[Chunk]:
         """Samples as each hop completes. In a silence, an empty stale chunk now and then."""
         second: list[np.ndarray] = []
