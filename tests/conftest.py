@@ -49,7 +49,8 @@ def program():
 
 @pytest.fixture(autouse=True)
 def key_folder(tmp_path_factory, monkeypatch):
-    """No test may touch the user's own keys."""
+    """No test may touch the user's own keys or recordings."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
     folder = tmp_path_factory.mktemp("keys")
     monkeypatch.setenv(keyring.FOLDER_VARIABLE, str(folder))
     return folder

@@ -76,14 +76,15 @@ def _measure_live(path: Path, bundle: Bundle, warm_up: int, count: int) -> dict[
         board,
         controller,
         tempfile.TemporaryFile("w+") as messages,
-        tempfile.TemporaryDirectory() as keys,
+        tempfile.TemporaryDirectory() as scratch,
     ):
-        keyring.save(controller.key, Path(keys))
-        environment = os.environ | {keyring.FOLDER_VARIABLE: keys}
+        keyring.save(controller.key, Path(scratch))
+        environment = os.environ | {keyring.FOLDER_VARIABLE: scratch}
         command = [sys.executable, "-m", "mubridge", "run", str(locate(path).resolve())]
         command += ["--board", board_name, "--port", board.port]
         command += ["--montage", ",".join(bundle.channels), "--link", f"serial:{controller.port}"]
         command += ["--actions", f"{bundle.classes[1]}=toggle", "--allow-no-control"]
+        command += ["--record", scratch]
         started = time.monotonic()
         runtime = subprocess.Popen(
             command, stdout=subprocess.DEVNULL, stderr=messages, env=environment

@@ -11,10 +11,11 @@ from mubridge.commands.run import run
 from mubridge.errors import MubridgeError
 
 _PACKAGES_OF = {
-    "host": "jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy sklearn "
-    "threadpoolctl tomlkit tqdm",
+    "host": "aiohttp jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy segno "
+    "sklearn threadpoolctl tomlkit tqdm",
     "deep": "onnx torch",
     "cluster": "dask distributed",
+    "lsl": "pylsl",
     "onnx": "onnxruntime",
 }
 _EXTRA_OF = {package: extra for extra, names in _PACKAGES_OF.items() for package in names.split()}

@@ -18,11 +18,12 @@ from mubridge.timing import hop_sizes
 PIECE_SECONDS = 0.5
 PIECES = 7
 BAND_HZ = (7.0, 41.0)  # above most of a blink
-# All RMS. Real EEG has 3-45 µV in the band, and usable Cyton recordings up to 450 µV of mains.
+# All RMS. Real EEG has 2-45 µV in the band. Cytons have recorded it under 690 µV of mains, and
+# their loose inputs pick up 1200 µV or more.
 FLAT_UV = 1.0
 NOISY_UV = 60.0
 JUMP_UV = 200.0  # in any one piece: the guard would discard the window
-MAINS_UV = 500.0
+MAINS_UV = 750.0
 NEARLY_ALL = 0.75
 
 TRACE_SECONDS = 4

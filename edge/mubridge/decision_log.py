@@ -2,13 +2,16 @@
 
 import csv
 from collections.abc import Sequence
-from typing import IO
+from typing import TYPE_CHECKING
 
 from mubridge.pipeline import Decision
 
+if TYPE_CHECKING:
+    from _typeshed import SupportsWrite
+
 
 class DecisionLog:
-    def __init__(self, file: IO[str], classes: Sequence[str]) -> None:
+    def __init__(self, file: "SupportsWrite[str]", classes: Sequence[str]) -> None:
         self._write_row = csv.writer(file, lineterminator="\n").writerow
         self._no_window = [""] * len(classes)
         self._write_row(["time_s", *(f"p_{name}" for name in classes), "command", "fault"])

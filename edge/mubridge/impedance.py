@@ -18,7 +18,7 @@ GOOD_KILOHMS = 750.0
 FAIR_KILOHMS = 2500.0
 
 INPUT_LETTERS = "12345678QWERTYUI"
-TEST_NANOAMPS = 6.0  # in amplitude, so each kilohm gives 6 µV
+TEST_NANOAMPS = 6.0  # taken as a sine's amplitude, as in the GUI, so each kilohm gives 6 µV
 TEST_HZ = 31.25
 SERIES_KILOHMS = 2.2
 _CONVERTER_HZ = 250
@@ -45,8 +45,8 @@ def _to_kilohms(samples: np.ndarray, info: StreamInfo) -> float:
     if info.rate_hz < _CONVERTER_HZ:  # with Daisy, each sample is the mean of two
         microvolts /= math.cos(math.pi * TEST_HZ / _CONVERTER_HZ)
     total = microvolts / TEST_NANOAMPS
-    # Far less than the board's own resistor is no contact to praise: the current never flowed.
-    return max(0.0, total - SERIES_KILOHMS) if total > SERIES_KILOHMS / 2 else math.inf
+    # Less than the board's own resistor is only EEG: the current never flowed.
+    return total - SERIES_KILOHMS if total > SERIES_KILOHMS else math.inf
 
 
 class ImpedanceCheck:

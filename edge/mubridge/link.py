@@ -3,8 +3,9 @@
 import os
 import struct
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
 
 from mubridge import keyring
 from mubridge.advice import advice_for
@@ -32,6 +33,15 @@ def command(
         raise MubridgeError(
             f"A command takes whole numbers from -100 to 100, not {first}, {second} and {third}."
         ) from error
+
+
+class Frame(NamedTuple):
+    """A command as it went, beside the newest status, which acknowledges earlier ones."""
+
+    number: int | None  #: None if it could not be sent
+    action: int
+    hands: int
+    status: Status
 
 
 class Link:
@@ -97,7 +107,12 @@ class Link:
             self._write(protocol.COMMAND, content)
         except OSError:
             self._drop_wire()
+            return None
         return self._channel.sent & 0xFF
+
+    def send_frame(self, action: int, hands: int = 0, *arguments: int) -> Frame:
+        """`send`, for a caller that keeps a record."""
+        return Frame(self.send(action, hands, *arguments), action, hands, self.status)
 
     def close(self) -> None:
         if self.status.connected:
@@ -173,14 +188,14 @@ def is_virtual(address: str) -> bool:
 
 
 @contextmanager
-def open_link(address: str) -> Iterator[Link]:
+def open_link(address: str, virtual_hands: Sequence[str] = ("right",)) -> Iterator[Link]:
     """`serial:PORT`, `ble:NAME`, or `virtual` for the firmware running in this process."""
     kind, _, name = (part.strip() for part in address.partition(":"))
     with ExitStack() as stack:
         if is_virtual(address):
             from mubridge.emulator.controller import VirtualController
 
-            virtual = stack.enter_context(VirtualController())
+            virtual = stack.enter_context(VirtualController(hands=virtual_hands))
             link = Link(address, lambda: SerialWire(virtual.port), lambda _: virtual.key)
         elif kind.lower() == "ble" and name:
             from mubridge.wires.ble import BleWire

@@ -8,6 +8,7 @@ from mubridge.guard.faults import Fault
 from mubridge.hand import Hand
 from mubridge.link import Link
 from mubridge.pipeline import Decision, Pipeline
+from mubridge.recorder import Recorder
 from mubridge.sources import Chunk, Source, StreamInfo
 from mubridge.status import Status
 from mubridge_firmware import protocol
@@ -23,15 +24,19 @@ class Loop:
         self._pipeline = Pipeline(bundle, info)
         self.hand = Hand(bundle.classes, actions)
 
-    def handle(self, chunk: Chunk, link: Link | None) -> list[Decision]:
+    def handle(
+        self, chunk: Chunk, link: Link | None, recorder: Recorder | None = None
+    ) -> list[Decision]:
         """Decode a chunk and send its frames."""
-        if link and chunk.stale:
-            link.send(protocol.STOP)
+        frames = [link.send_frame(protocol.STOP)] if link and chunk.stale else []
         decisions = self._pipeline.push(chunk)
         if link:
             for decision in decisions:
                 if decision.fault is not Fault.STALE:
-                    link.send(*self.hand.action(decision.command, link.status.readings))
+                    action = self.hand.action(decision.command, link.status.readings)
+                    frames.append(link.send_frame(*action))
+        if recorder:
+            recorder.hop(chunk, decisions, frames)
         return decisions
 
     def run(
@@ -40,12 +45,13 @@ class Loop:
         link: Link | None = None,
         observe: Observer | None = None,
         seconds: float = math.inf,
+        recorder: Recorder | None = None,
     ) -> None:
         """Decode until the source ends, or until it has given `seconds` of signal."""
         if link:
             self.hand.attach(link.connect())
         for chunk in source.chunks():
-            decisions = self.handle(chunk, link)
+            decisions = self.handle(chunk, link, recorder)
             status = link.status if link else None
             if observe and chunk.stale and not decisions:
                 observe(None, status)

@@ -95,4 +95,4 @@ class Operator:
         if counter is None:
             return False
         idle = protocol.CONTINUE if command[0] == protocol.MOVE else protocol.STOP
-        return self.keep((idle,), lambda s: (s.acknowledged - counter) % 256 < 128, _START_SECONDS)
+        return self.keep((idle,), lambda status: status.acknowledges(counter), _START_SECONDS)

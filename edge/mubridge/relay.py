@@ -15,8 +15,13 @@ EVERY_SECONDS = 0.12
 class Relay(Generic[_Item]):
     """A context manager. A thread gives `consume` what has been put since its last call."""
 
-    def __init__(self, consume: Callable[[list[_Item]], None], capacity: int = CAPACITY) -> None:
-        self._consume, self._capacity = consume, capacity
+    def __init__(
+        self,
+        consume: Callable[[list[_Item]], None],
+        capacity: int = CAPACITY,
+        every_seconds: float = EVERY_SECONDS,
+    ) -> None:
+        self._consume, self._capacity, self._every_seconds = consume, capacity, every_seconds
         self._items: deque[_Item] = deque()
         self._closing = threading.Event()
         self._failure: Exception | None = None
@@ -46,7 +51,7 @@ class Relay(Generic[_Item]):
         closing = False
         try:
             while not closing:
-                closing = self._closing.wait(EVERY_SECONDS)
+                closing = self._closing.wait(self._every_seconds)
                 if batch := [self._items.popleft() for _ in range(len(self._items))]:
                     self._consume(batch)
         except Exception as error:

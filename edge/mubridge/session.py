@@ -1,8 +1,9 @@
-"""A live run as the commands offer it: board, loop, link, terminal view and decision log."""
+"""A live run as the commands offer it: source, loop, link, terminal view and what is kept."""
 
 import gc
 import math
 import sys
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,22 +14,27 @@ from mubridge.link import is_virtual, open_link
 from mubridge.loop import Loop
 from mubridge.operator import Operator
 from mubridge.pipeline import Decision
+from mubridge.recorder import Recorder
+from mubridge.recorder.bids import Place
 from mubridge.relay import Relay
-from mubridge.sources.board import Board
+from mubridge.sources import LiveSource
 from mubridge.status import Status
 from mubridge.view import Report, View
 
 
 def run_live(
     bundle: Bundle,
-    board: Board,
+    board: LiveSource,
     link_address: str | None,
     *,
     actions: Mapping[str, str] | None = None,
     decisions: Path | None = None,
+    record: Callable[[], Place] | None = None,
+    outlet_name: str | None = None,
     seconds: float = math.inf,
     cue: Callable[[float], str] | None = None,
 ) -> None:
+    """`record` is called once the devices have answered, so that a false start leaves nothing."""
     loop = Loop(bundle, board.info, actions)
     # The link is entered on the inner stack, so the hand stops before anything slow is closed.
     with ExitStack() as outputs, ExitStack() as devices:
@@ -44,8 +50,18 @@ def run_live(
         relays = [outputs.enter_context(Relay(view.show))]
         if decisions:
             relays.append(_log_relay(decisions, bundle, outputs))
+        recorder = outlet = None
+        if outlet_name:
+            from mubridge.outlet import Outlet
+
+            outlet = outputs.enter_context(Outlet(outlet_name, bundle.classes))
+        if record:
+            recorder = outputs.enter_context(Recorder(place := record(), board.info, bundle))
+            print(f"Recording to {place.header}", file=sys.stderr)
 
         def observe(decision: Decision | None, status: Status | None) -> None:
+            if outlet and decision:
+                outlet.decision(decision, time.monotonic())
             for relay in relays:
                 relay.put((decision, status))
 
@@ -54,7 +70,7 @@ def run_live(
         print(f"{driving} Ctrl-C stops.", file=sys.stderr)
         gc.freeze()  # a full collection of start-up objects would delay a hop by milliseconds
         outputs.callback(gc.unfreeze)
-        loop.run(board, link, observe, seconds)
+        loop.run(board, link, observe, seconds, recorder)
 
 
 def _log_relay(path: Path, bundle: Bundle, stack: ExitStack) -> Relay[Report]:

@@ -54,6 +54,10 @@ class Status(NamedTuple):
         """Of two hands, the more closed."""
         return max(self.readings)
 
+    def acknowledges(self, frame: int) -> bool:
+        """Whether the controller has seen that frame, or a later one."""
+        return (self.acknowledged - frame) % 256 < 128
+
     def activity(self, axis: int) -> str:
         """What that hand is doing, in a word."""
         if not self.connected:

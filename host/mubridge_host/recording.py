@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import re
 import warnings
 from collections import Counter
@@ -19,6 +20,7 @@ from mne.io import BaseRaw
 from mubridge import electrodes
 from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
+from mubridge.recorder import brainvision
 from mubridge.sources import Chunk, StreamInfo
 from mubridge_host import units
 from mubridge_host.events import read_events
@@ -26,6 +28,7 @@ from mubridge_host.events import read_events
 SUFFIXES = (".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr")
 _BLOCK_SECONDS = 60
 _BLOCK_VALUES = 2**22
+_STALE = f"{brainvision.BAD}/{brainvision.STALE}"
 _NOT_EEG = re.compile(r"[hv]?(eog|ecg|ekg|emg)", re.IGNORECASE)
 
 RecordingLike: TypeAlias = str | Path | BaseRaw
@@ -88,6 +91,8 @@ class Recording:
             self._rows = np.array(rows, int)
             self._scales = units.microvolt_scales(raw, self._path, unit)[self._rows]
             self.events = read_events(raw)
+            board = self._path and brainvision.read_board(self._path)
+            self._rail_uv, self._counter = board or (math.inf, None)
         self.rate_hz, self.samples = float(raw.info["sfreq"]), int(raw.n_times)
         if not rows or not self.samples:
             raise MubridgeError(f"There is no EEG in {self.name}. Give a recording that has some.")
@@ -140,8 +145,30 @@ class Recording:
             units.check_plausible(samples, self.name)
         start = max(0, round(start_s * self.rate_hz))
         stop = self.samples if end_s is None else min(round(end_s * self.rate_hz), self.samples)
-        info = StreamInfo(tuple(channels), self.rate_hz, self.name)
+        info = StreamInfo(tuple(channels), self.rate_hz, self.name, self._rail_uv, self._counter)
         return RecordingSource(info, self, picks, start, stop)
+
+    def chunks(self, picks: Sequence[int], start: int, stop: int) -> Iterator[Chunk]:
+        """Of mubridge's own recordings, with the counters and late samples that the guard saw."""
+        late = [
+            (round(event.onset_s * self.rate_hz), round(event.duration_s * self.rate_hz))
+            for event in self.events
+            if event.label == _STALE
+        ]
+        for samples in self.blocks(picks, start, stop):
+            counters, done, count = None, 0, len(samples)
+            if self._counter:
+                with _reading(self.name):
+                    row = self._raw.get_data(brainvision.COUNTER_CHANNEL, start, start + count)
+                counters = np.rint(np.asarray(row)[0])
+            cuts = []
+            for first, length in late:
+                if first < start + count and first + length >= start:
+                    cuts += [(first - start, False), (first + length - start, True)]
+            for cut, stale in [*cuts, (count, False)]:
+                part = slice(done, done := max(done, cut))
+                yield Chunk(samples[part], None if counters is None else counters[part], stale)
+            start += count
 
 
 @dataclass(frozen=True)
@@ -153,7 +180,7 @@ class RecordingSource:
     stop: int
 
     def chunks(self) -> Iterator[Chunk]:
-        return map(Chunk, self.recording.blocks(self.picks, self.start, self.stop))
+        return self.recording.chunks(self.picks, self.start, self.stop)
 
 
 def seen_by(bundle: Bundle) -> list[dict[str, Any]]:

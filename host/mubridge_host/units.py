@@ -5,15 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mubridge.errors import MubridgeError
-
-MICROVOLTS_IN = {"v": 1e6, "mv": 1e3, "uv": 1.0, "nv": 1e-3}
-# Between samples, scalp EEG and its mains hum move by microvolts to a few millivolts.
-_PLAUSIBLE_STEP_UV = (0.005, 20_000.0)
-
-
-def _parse(unit: str) -> float | None:
-    return MICROVOLTS_IN.get(unit.strip(" \0").casefold().replace("\u03bc", "u"))
+from mubridge.units import MICROVOLTS_IN as MICROVOLTS_IN
+from mubridge.units import check_plausible as check_plausible
+from mubridge.units import declared_microvolts, given_microvolts
 
 
 def _declared_units(path: Path) -> list[float | None]:
@@ -25,14 +19,12 @@ def _declared_units(path: Path) -> list[float | None]:
         is_gdf = header.startswith(b"GDF")
         count = int.from_bytes(header[252:], "little") if is_gdf else int(header[252:].strip(b"\0"))
         file.seek(256 + 96 * count)
-        return [_parse(file.read(8).decode("latin-1")) for _ in range(count)]
+        return [declared_microvolts(file.read(8).decode("latin-1")) for _ in range(count)]
 
 
 def microvolt_scales(raw: Any, path: Path | None, unit: str | None) -> np.ndarray:
     """For each channel, the factor from `raw.get_data()` to microvolts."""
-    given = None
-    if unit is not None and (given := _parse(unit)) is None:
-        raise MubridgeError(f"--unit {unit} is not understood. Give V, mV, uV or nV.")
+    given = given_microvolts(unit)
     scales = np.full(len(raw.ch_names), given or 1e6)
     if path and path.suffix.lower() in (".edf", ".bdf", ".gdf"):
         details, declared = raw._raw_extras[0], _declared_units(path)
@@ -40,15 +32,3 @@ def microvolt_scales(raw: Any, path: Path | None, unit: str | None) -> np.ndarra
             if microvolts := given or (declared[stored_at] if declared else None):
                 scales[channel] = microvolts / details["units"][channel]
     return scales
-
-
-def check_plausible(microvolts: np.ndarray, name: str) -> None:
-    """Refuse (samples, channels) that are far too large or too small to be EEG."""
-    steps = np.abs(np.diff(microvolts, axis=0))
-    steps = steps[steps > 0]
-    if steps.size and not _PLAUSIBLE_STEP_UV[0] <= np.median(steps) <= _PLAUSIBLE_STEP_UV[1]:
-        raise MubridgeError(
-            f"{name} changes by {np.median(steps):.3g} uV from sample to sample, which cannot be "
-            "EEG: its unit is missing or wrong. Say what its numbers are with --unit, "
-            "such as --unit uV."
-        )

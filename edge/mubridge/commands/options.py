@@ -61,10 +61,9 @@ class Number(click.FloatRange):
         return number
 
 
-def montage(required: bool = False) -> Any:
+def montage() -> Any:
     return click.option(
         "--montage",
-        required=required,
         metavar="A,B,...",
         callback=parse_names,
         help="The electrode on each input, in order; - marks an unused one.",

@@ -1,5 +1,6 @@
 import math
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -12,13 +13,25 @@ from mubridge.commands import options
 @click.option(
     "--board",
     required=True,
-    help="cyton, cyton-daisy, ganglion, ganglion-native, or another BrainFlow board's name.",
+    help="cyton, cyton-daisy, ganglion, ganglion-native, another BrainFlow board, or lsl.",
 )
-@click.option("--port", help="The board's serial port, mac:ADDRESS or ip:ADDRESS:PORT.")
-@options.montage(required=True)
+@click.option(
+    "--port", help="The board's serial port, mac:ADDRESS or ip:ADDRESS:PORT; or a stream's name."
+)
+@options.montage()
+@click.option("--unit", metavar="V|mV|uV|nV", help="An LSL stream's unit, if it does not say.")
 @options.link("The controller. Without it, commands are only shown.")
 @options.actions
 @options.decisions
+@click.option(
+    "--record",
+    type=options.FILE,
+    metavar="FOLDER",
+    help="The BIDS tree to record into.  [default: ~/.local/share/mubridge/recordings]",
+)
+@click.option("--no-record", is_flag=True, help="Keep no EEG.")
+@click.option("--subject", help="Whose recording it is.  [default: the bundle's name]")
+@click.option("--lsl-outlet", metavar="NAME", help="Offer the decisions to the network, over LSL.")
 @click.option("--seconds", type=options.Number(min=0), help="Stop after this much signal.")
 @click.option(
     "--allow-no-control", is_flag=True, help="Drive a device even if training found no control."
@@ -27,10 +40,15 @@ def run(
     bundle: Path,
     board: str,
     port: str | None,
-    montage: list[str],
+    montage: list[str] | None,
+    unit: str | None,
     link: str | None,
     actions: dict[str, str] | None,
     decisions: Path | None,
+    record: Path | None,
+    no_record: bool,
+    subject: str | None,
+    lsl_outlet: str | None,
     seconds: float | None,
     allow_no_control: bool,
 ) -> None:
@@ -39,10 +57,16 @@ def run(
     from mubridge.atomic import check_output
     from mubridge.bundle import NO_CONTROL, Bundle
     from mubridge.errors import MubridgeError
+    from mubridge.folders import data_folder
     from mubridge.link import is_virtual
+    from mubridge.recorder.bids import Place, label
     from mubridge.session import run_live
-    from mubridge.sources.board import Board
+    from mubridge.sources.choice import choose_source
 
+    if no_record and record:
+        raise click.UsageError("--record and --no-record contradict each other. Give one.")
+    root = record or data_folder() / "recordings"
+    claim = partial(Place.claim_next, root, label(subject or bundle.stem), "run")
     if decisions:
         check_output(decisions, [bundle])
     with suppress(KeyboardInterrupt):
@@ -56,9 +80,11 @@ def run(
             options.say(f"{bundle} has no threshold, so it will make no command.")
         run_live(
             loaded,
-            Board(board, port, montage),
+            choose_source(board, port, montage, unit),
             link,
             actions=actions,
             decisions=decisions,
+            record=None if no_record else claim,
+            outlet_name=lsl_outlet,
             seconds=math.inf if seconds is None else seconds,
         )

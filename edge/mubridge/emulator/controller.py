@@ -1,8 +1,8 @@
-"""The real firmware on CPython, with a perfect servo and an attendant who always arms it."""
+"""The real firmware on CPython, with perfect servos and an attendant who always arms it."""
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
 from mubridge.emulator.terminal import TerminalDevice
@@ -21,29 +21,47 @@ _CONFIG = {
         "release_pin": 4,
         "maintenance_pin": 5,
     },
-    "right_hand": {
-        "kind": "servo",
-        "pulse_pin": 15,
-        "open_us": 1000,
-        "closed_us": 2000,
-        "position_pin": 26,
-        "open_reading": 20_000,
-        "closed_reading": 40_000,
-        "own_stroke_ms": 500,
-        "stroke_ms": 1500,
-        "duty_percent": 100,
-    },
+}
+_HAND = {
+    "kind": "servo",
+    "open_us": 1000,
+    "closed_us": 2000,
+    "open_reading": 20_000,
+    "closed_reading": 40_000,
+    "own_stroke_ms": 500,
+    "stroke_ms": 1500,
+    "duty_percent": 100,
+}
+_PINS = {
+    "left": {"pulse_pin": 13, "position_pin": 27},
+    "right": {"pulse_pin": 15, "position_pin": 26},
 }
 
 
-class _Board:
-    """Is its own servo, position sensor and watchdog."""
+class _Servo:
+    """Is its own position sensor."""
 
     def __init__(self) -> None:
         self._pulse_ns = 1_000_000
 
+    def duty_ns(self, width: int) -> None:
+        self._pulse_ns = width or self._pulse_ns
+
+    def read_u16(self) -> int:
+        return self._pulse_ns // 50
+
+
+class _Board:
+    """Is its own watchdog."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._servos: dict[int, _Servo] = {}
+        for pins in _PINS.values():
+            self._servos |= dict.fromkeys(pins.values(), _Servo())
+
     def ticks_ms(self) -> int:
-        return time.monotonic_ns() // 1_000_000
+        return int(1000 * self._clock())
 
     def ticks_diff(self, later: int, earlier: int) -> int:
         return later - earlier
@@ -53,16 +71,13 @@ class _Board:
             return SimpleNamespace(value=lambda: self.ticks_ms() // _CLICK_MS % 2)
         return SimpleNamespace(value=lambda: pin != _EMERGENCY_STOP_PIN)
 
-    def pwm(self, *_: int) -> "_Board":
+    def pwm(self, pin: int, *_: int) -> _Servo:
+        return self._servos[pin]
+
+    analog = pwm
+
+    def watchdog(self, _: int) -> "_Board":
         return self
-
-    analog = watchdog = pwm
-
-    def duty_ns(self, width: int) -> None:
-        self._pulse_ns = width or self._pulse_ns
-
-    def read_u16(self) -> int:
-        return self._pulse_ns // 50
 
     def feed(self) -> None:
         """A busy computer stalls for longer than a board's watchdog would bear."""
@@ -77,12 +92,19 @@ class _Board:
 class VirtualController(TerminalDevice):
     """Is the firmware's transport. `on_command` hears of each command applied."""
 
-    def __init__(self, on_command: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        on_command: Callable[[], None] = lambda: None,
+        hands: Sequence[str] = ("right",),
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self.key = os.urandom(keys.KEY_SIZE)
         self._on_command = on_command
-        fittings = {"right_hand": fitting.WHOLE_TRAVEL}
+        sections = {f"{side}_hand": _HAND | _PINS[side] for side in hands}
+        settings = config.check(_CONFIG | sections)
+        fittings = dict.fromkeys(sections, fitting.WHOLE_TRAVEL)
         # _Board has only the kinds of pin that this configuration uses.
-        self._controller = assemble(_Board(), self, config.check(_CONFIG), self.key, fittings)  # pyright: ignore[reportArgumentType]
+        self._controller = assemble(_Board(clock), self, settings, self.key, fittings)  # pyright: ignore[reportArgumentType]
 
     def _serve(self) -> None:
         channel = self._controller.channel

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
@@ -21,6 +22,8 @@ _CORTEX = [(x, y) for x in (-4, -2, 0, 2, 4) for y in (-3, -1, 1, 3)]
 _JAW = [(-5, 0), (5, 0)]
 _NOISE_SECONDS = 8
 _RESPONSE_SECONDS = 0.3
+# Being moved lowers the rhythms as a strong effort does, and they overshoot when it ends.
+_MOVED_STRENGTH, _REBOUND, _REBOUND_SECONDS = 0.7, 1.0, 1.2
 _BLINK_SECONDS = 0.3
 _BLINKS_PER_SECOND = 0.2
 _GLANCES_PER_SECOND = 0.3
@@ -50,9 +53,10 @@ class _Noise:
 
 
 class SimulatedUser:
-    """Set `intent` and `gaze` (-1 left to 1 right), or call `clench`, at any time.
+    """Set `intent`, `gaze` (-1 left to 1 right) and `moved`, or call `clench`, at any time.
 
-    `strength` is the share of the mu and beta amplitude that imagery removes.
+    `strength` is the share of the mu and beta amplitude that imagery removes. `moved` is the
+    hand that something else is moving, or None; the response to it is the same at any strength.
     """
 
     def __init__(
@@ -69,6 +73,7 @@ class SimulatedUser:
             )
         self.channels, self.rate_hz = tuple(channels), rate_hz
         self.strength, self.gaze = strength, 0.0
+        self.moved: str | None = None
         self._intent = "rest"
         self._mains_hz = mains_hz
         self._random = random = np.random.default_rng(seed)
@@ -94,7 +99,7 @@ class SimulatedUser:
         self._offsets = random.uniform(-40_000, 40_000, count)
         self._drift = random.normal(0, 10, count)
 
-        self._engaged = np.zeros(len(_MOTOR))
+        self._engaged = self._felt = self._remembered = np.zeros(len(_MOTOR))
         self._eyes = self._glance = 0.0
         self._blink_at = self._clench_until = -math.inf
         self._made = 0
@@ -133,10 +138,16 @@ class SimulatedUser:
         if random.random() < _GLANCES_PER_SECOND * HOP_SECONDS:
             self._glance = random.normal(0, 0.2)
 
-        target = np.array(INTENTS[self._intent])
-        engaged = target + (self._engaged - target) * np.exp(-elapsed / _RESPONSE_SECONDS)
-        looking = self.gaze + self._glance
-        eyes = looking + (self._eyes - looking) * np.exp(-elapsed / 0.05)
+        def approach(level: np.ndarray | float, goal: ArrayLike, seconds: float) -> np.ndarray:
+            return goal + np.subtract(level, goal) * np.exp(-elapsed / seconds)
+
+        engaged = approach(self._engaged, INTENTS[self._intent], _RESPONSE_SECONDS)
+        moved = INTENTS[self.moved or "rest"]
+        felt = approach(self._felt, moved, _RESPONSE_SECONDS)
+        remembered = approach(self._remembered, moved, _REBOUND_SECONDS)
+        self._felt, self._remembered = felt[-1], remembered[-1]
+        response = 1 - _MOVED_STRENGTH * felt + _REBOUND * np.maximum(remembered - felt, 0)
+        eyes = approach(self._eyes, self.gaze + self._glance, 0.05)
         lid = np.sin(np.pi * np.minimum((now + elapsed - self._blink_at) / _BLINK_SECONDS, 1)) ** 2
         offsets = self._offsets + self._drift * elapsed
         self._engaged, self._eyes, self._offsets = engaged[-1], eyes[-1, 0], offsets[-1]
@@ -144,7 +155,7 @@ class SimulatedUser:
         self._drift += random.normal(0, 0.3, len(self._drift)) - 0.001 * self._drift
 
         noise = self._noise.read(count).copy()
-        noise[:, : len(_MOTOR)] *= 1 - self.strength * engaged
+        noise[:, : len(_MOTOR)] *= (1 - self.strength * engaged) * response
         if now < self._clench_until:
             noise[:, len(_MOTOR) : len(_MOTOR) + len(_JAW)] *= 100
         return (
