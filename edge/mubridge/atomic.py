@@ -34,8 +34,8 @@ def refuse_bundle_name(path: Path) -> None:
 
 
 @contextmanager
-def atomic_write(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
-    check_output(path)
+def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
+    """`atomic_write`, for a caller that explains an OSError itself."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open(mode, **options) as file:
@@ -43,9 +43,17 @@ def atomic_write(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[An
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_write(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
+    check_output(path)
+    try:
+        with replacing(path, mode, **options) as file:
+            yield file
     except OSError as error:
         raise MubridgeError(
             f"Cannot write {path}: {error.strerror}. Free some space, or choose another folder."
         ) from error
-    finally:
-        partial.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """The trained decoder as users keep it: one zip, no pickle. docs/formats.md specifies it."""
 
 import hashlib
+import io
 import json
 import re
 import zipfile
@@ -110,6 +111,10 @@ class Bundle:
         return self.window_hops * self.hop_samples
 
     def save(self, path: str | Path) -> None:
+        with atomic_write(Path(path)) as file:
+            file.write(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         front_end = {"biquads": self.biquads.to_json(), "spatial": self.spatial.to_json()}
         members = {FRONT_END_FILE: json.dumps(front_end).encode(), **self.files}
         manifest = {
@@ -128,10 +133,11 @@ class Bundle:
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in members.items()},
         }
         members = {MANIFEST_FILE: json.dumps(manifest, indent=1).encode(), **members}
-        with atomic_write(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             for name, data in members.items():
                 # ZipInfo's fixed date makes the same training give the same bytes.
                 archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+        return packed.getvalue()
 
     @classmethod
     def load(cls, path: str | Path) -> "Bundle":

@@ -38,6 +38,19 @@ def default_actions(movements: Sequence[str], hands: int = 1) -> dict[str, str]:
     return actions if set(actions.values()) == {"open", "close"} else {}
 
 
+class Toggle:
+    """Which way one hand goes next. One that stopped part-way opens, the safe direction."""
+
+    def __init__(self) -> None:
+        self._open_below = _OPEN_PERCENT
+
+    def is_open(self, percent_closed: int) -> bool:
+        return percent_closed <= self._open_below
+
+    def began(self, verb: str) -> None:
+        self._open_below = _OPENED_PERCENT if verb == "open" else _OPEN_PERCENT
+
+
 class Hand:
     def __init__(self, classes: Sequence[str], actions: Mapping[str, str] | None = None) -> None:
         self._movements = classes[1:]
@@ -47,7 +60,7 @@ class Hand:
         }
         self.actions = self._chosen or default_actions(self._movements)
         self._strokes: dict[str | None, tuple[str, list[int]]] = {}
-        self._open_below = [_OPEN_PERCENT for _ in SIDES]
+        self._toggles = [Toggle() for _ in SIDES]
         for name, action in self.actions.items():
             verb, _, side = action.partition("-")
             if name not in self._movements or verb not in _ACTIONS or side not in ("", *SIDES):
@@ -82,9 +95,8 @@ class Hand:
             return protocol.CONTINUE, 0
         verb, axes = self._strokes[command]
         if verb == "toggle":
-            # A hand that stopped part-way opens, which is the safe direction.
-            is_open = all(percents_closed[axis] <= self._open_below[axis] for axis in axes)
+            is_open = all(self._toggles[axis].is_open(percents_closed[axis]) for axis in axes)
             verb = "close" if is_open else "open"
         for axis in axes:
-            self._open_below[axis] = _OPENED_PERCENT if verb == "open" else _OPEN_PERCENT
+            self._toggles[axis].began(verb)
         return protocol.OPEN if verb == "open" else protocol.CLOSE, sum(1 << axis for axis in axes)

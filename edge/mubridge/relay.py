@@ -42,10 +42,15 @@ class Relay(Generic[_Item]):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self, patience_seconds: float | None = None) -> bool:
+        """Deliver what is left. False if the consumer is still at it."""
         self._closing.set()
-        self._thread.join()
+        self._thread.join(patience_seconds)
         if self._failure:
             raise self._failure
+        return not self._thread.is_alive()
 
     def _deliver(self) -> None:
         closing = False

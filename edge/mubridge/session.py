@@ -48,8 +48,6 @@ def run_live(
             loop.hand.attach(kit)
         view = View(bundle.classes, loop.hand.actions, kit, cue)
         relays = [outputs.enter_context(Relay(view.show))]
-        if decisions:
-            relays.append(_log_relay(decisions, bundle, outputs))
         recorder = outlet = None
         if outlet_name:
             from mubridge.outlet import Outlet
@@ -58,6 +56,8 @@ def run_live(
         if record:
             recorder = outputs.enter_context(Recorder(place := record(), board.info, bundle))
             print(f"Recording to {place.header}", file=sys.stderr)
+        if decisions:
+            relays.append(_log_relay(decisions, bundle, outputs))
 
         def observe(decision: Decision | None, status: Status | None) -> None:
             if outlet and decision:

@@ -65,8 +65,11 @@ def run(
 
     if no_record and record:
         raise click.UsageError("--record and --no-record contradict each other. Give one.")
+    subject = label(bundle.stem) if subject is None else subject.removeprefix("sub-")
+    if subject != label(subject):  # dropping the rest could merge two people
+        raise click.UsageError("--subject takes up to 40 letters and digits, from A-Z and 0-9.")
     root = record or data_folder() / "recordings"
-    claim = partial(Place.claim_next, root, label(subject or bundle.stem), "run")
+    claim = partial(Place.claim_next, root, subject, "run")
     if decisions:
         check_output(decisions, [bundle])
     with suppress(KeyboardInterrupt):

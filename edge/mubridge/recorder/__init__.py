@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from mubridge import electrodes
@@ -17,6 +18,9 @@ from mubridge.relay import Relay
 from mubridge.sources import Chunk, StreamInfo
 
 COMMIT_SECONDS = 0.4
+CLOSING_SECONDS = 30
+# A source checks its wiring or unit on this much signal, and what it refuses is not kept.
+_TRIAL_SECONDS = 1
 _FRAME_COLUMNS = "time_s frame action hands acknowledged state notice left_percent right_percent"
 
 Job = Callable[[], object]
@@ -25,7 +29,8 @@ Job = Callable[[], object]
 class Recorder:
     """A context manager whose methods never wait for the disk. They raise if it has failed.
 
-    `persist` runs each write, and may make room and run it again.
+    `persist` runs each write, and may make room and run it again after an OSError.
+    A recording with no samples, or one that an error ends in its first second, leaves nothing.
     """
 
     def __init__(
@@ -39,9 +44,9 @@ class Recorder:
         self._encoder = Encoder(info, place.header.stem)
         electrodes.pick(self._encoder.channels, info.channels, info.name)  # each name once
         raw = (place.raw(ending) for ending in ("eeg.eeg", "eeg.vmrk", "events.tsv"))
-        derived = (place.derived(ending) for ending in ("decisions.csv", "frames.csv"))
+        derived = map(place.derived, ("decisions.csv", "frames.csv", "model.mubridge"))
         self._files = [AppendedFile(path) for path in (*raw, *derived)]
-        self._eeg, self._markers, self._events, decisions, frames = self._files
+        self._eeg, self._markers, self._events, decisions, frames, self._model = self._files
         self._markers.write(self._encoder.marker_header())
         self._events.write(bids.EVENTS_HEADER)
         self._decisions = bundle and DecisionLog(decisions, bundle.classes)
@@ -50,19 +55,33 @@ class Recorder:
         self._chunks: list[Chunk] = []
         self._jobs: list[Job] = []
         self._samples = 0
-        self._published = False
+        self._wanted = self._begun = self._published = False
         self._relay: Relay[Job] = Relay(self._store, every_seconds=COMMIT_SECONDS)
 
     def __enter__(self) -> "Recorder":
         self._relay.__enter__()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object = None, error: object = None, *_: object) -> None:
+        stalled = False
         try:
-            self._relay.__exit__()
+            if not isinstance(error, Exception):
+                self._relay.put(self._want)
+            stalled = not self._relay.close(CLOSING_SECONDS)
         finally:
-            for file in self._files:
-                file.close()
+            if not stalled:  # or else its thread still has the files
+                self._tidy()
+        if stalled:
+            raise self._stall()
+
+    def _tidy(self) -> None:
+        for file in self._files:
+            file.close()
+        if not self._published:
+            with suppress(OSError):
+                for path in self._place.files() if self._begun else ():
+                    path.unlink()
+            self._place.release()
 
     def hop(self, chunk: Chunk, decisions: Sequence[Decision], frames: Sequence[Frame]) -> None:
         """A chunk, what was decided from it, and what was then sent to the controller."""
@@ -80,12 +99,20 @@ class Recorder:
         if not self._relay.dropped:
             self._relay.put(gather)
         if self._relay.dropped:
-            raise MubridgeError(f"The disk under {self._place.root} has stalled. Check it.")
+            raise self._stall()
+
+    def _stall(self) -> MubridgeError:
+        return MubridgeError(f"The disk under {self._place.root} has stalled. Check it.")
+
+    def _want(self) -> None:
+        self._wanted = True
 
     def _gather(self, chunk: Chunk, decisions: Sequence[Decision], frames: Sequence[Frame]) -> None:
         count, rate_hz = len(chunk.samples), self._info.rate_hz
         if chunk.stale:
             self._gather_marker(Marker(BAD, STALE, self._samples / rate_hz, count / rate_hz))
+        if count and self._samples >= _TRIAL_SECONDS * rate_hz:
+            self._want()
         self._samples += count
         if count and self._encoder.channels:
             self._chunks.append(chunk)
@@ -108,25 +135,31 @@ class Recorder:
     def _store(self, batch: list[Job]) -> None:
         for gather in batch:
             gather()
+        if not (self._wanted or self._published or self._jobs):
+            return
         if self._chunks:
             self._eeg.write(self._encoder.samples(self._chunks))
         try:
             if self._published or self._chunks:
                 self._persist(self._commit)
         except OSError as error:
+            kept = " What came before is kept." * self._published
             raise MubridgeError(
-                f"Cannot go on recording into {self._place.root}: {error.strerror}. What came "
-                "before is kept. Free some space, then start again."
+                f"Cannot record into {self._place.root}: {error.strerror}.{kept} "
+                "Free some space or choose another folder, then start again."
             ) from error
         self._chunks.clear()
         while self._jobs:
             self._persist(self._jobs.pop(0))
 
     def _commit(self) -> None:
+        if not self._begun:
+            self._place.require_unused()
+            self._begun = True
+            if self._bundle:
+                self._model.write(self._bundle.to_bytes())
         if not self._published:
             self._place.describe(self._info, self._encoder.channels)
-            if self._bundle:
-                self._bundle.save(self._place.derived("model.mubridge"))
         for file in self._files:
             file.commit()
         if not self._published:

@@ -39,6 +39,7 @@ class AppendedFile:
     def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
+            self._descriptor = None
 
 
 def drop_broken_line(path: Path) -> None:

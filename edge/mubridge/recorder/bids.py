@@ -1,16 +1,18 @@
 """Where a recording goes in a BIDS tree, and the files that describe it."""
 
+import errno
 import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mubridge.atomic import atomic_write
+from mubridge.atomic import replacing
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
-from mubridge.recorder.brainvision import BAD, COUNTER_CHANNEL, Marker
+from mubridge.recorder.brainvision import BAD, Marker, counter_name
 from mubridge.sources import StreamInfo
 
 BIDS_VERSION = "1.9.0"
@@ -33,7 +35,9 @@ def _sync(folder: Path) -> None:
 
 def event_row(marker: Marker, rate_hz: float) -> str:
     onset, duration = (round(s * rate_hz) / rate_hz for s in (marker.onset_s, marker.duration_s))
-    return f"{onset:.6f}\t{duration:.6f}\t{'BAD ' * (marker.kind == BAD)}{marker.label}\n"
+    # A lone double quote would join the rows after it into one cell.
+    text = "BAD " * (marker.kind == BAD) + marker.text.replace('"', "'")
+    return f"{onset:.6f}\t{duration:.6f}\t{text}\n"
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ class Place:
         own = root / f"sub-{subject}"
         try:
             make_private(own)
-            names = (path.name.removeprefix("ses-") for path in own.iterdir())
+            # The derived files may outlive the EEG.
+            used = (*own.iterdir(), *(root / _DERIVED / own.name).glob("ses-*"))
+            names = (path.name.removeprefix("ses-") for path in used)
             last = max(map(int, filter(str.isdecimal, names)), default=0)
             place = cls(root, subject, last + 1, task)
             place.folder.parent.mkdir(0o700)
@@ -73,15 +79,26 @@ class Place:
     def derived(self, ending: str) -> Path:
         return self.root / _DERIVED / self.raw(ending).relative_to(self.root)
 
+    def files(self) -> list[Path]:
+        """Those of this recording that exist."""
+        patterns = self.raw("*"), self.derived("*")
+        return [path for pattern in patterns for path in pattern.parent.glob(pattern.name)]
+
+    def require_unused(self) -> None:
+        if files := self.files():
+            raise FileExistsError(errno.EEXIST, f"{files[0].name} exists")
+
+    def release(self) -> None:
+        """Remove the folders that hold nothing, short of the root."""
+        for folder in (self.folder, self.derived("").parent):
+            while folder != self.root:
+                with suppress(OSError):
+                    folder.rmdir()
+                folder = folder.parent
+
     def describe(self, info: StreamInfo, channels: Sequence[str]) -> None:
         for folder in (self.folder, self.derived("").parent):
             make_private(folder)
-        common = {"Name": "mubridge", "BIDSVersion": BIDS_VERSION}
-        derived = {**common, "DatasetType": "derivative", "GeneratedBy": [{"Name": "mubridge"}]}
-        for folder, description in ((self.root, common), (self.root / _DERIVED, derived)):
-            if not (path := folder / "dataset_description.json").exists():
-                _write(path, json.dumps(description, indent=1))
-        self._list_subject()
         sidecar = {
             "TaskName": self.task,
             "SamplingFrequency": info.rate_hz,
@@ -91,13 +108,19 @@ class Place:
         }
         _write(self.raw("eeg.json"), json.dumps(sidecar, indent=1))
         rows = ["name\ttype\tunits", *(f"{name}\tEEG\tµV" for name in channels)]
-        rows += [f"{COUNTER_CHANNEL}\tMISC\tn/a"] if info.counter else []
+        rows += [f"{counter_name(channels)}\tMISC\tn/a"] if info.counter else []
         _write(self.raw("channels.tsv"), "\n".join(rows))
 
     def publish(self, header: str) -> None:
         """The header comes last, so that a recording which has one can be opened."""
+        common = {"Name": "mubridge", "BIDSVersion": BIDS_VERSION}
+        derived = {**common, "DatasetType": "derivative", "GeneratedBy": [{"Name": "mubridge"}]}
+        for folder, description in ((self.root, common), (self.root / _DERIVED, derived)):
+            if not (path := folder / "dataset_description.json").exists():
+                _write(path, json.dumps(description, indent=1))
+        self._list_subject()
         _write(self.header, header)
-        for folder in (self.folder, *self.folder.parents[:3]):
+        for folder in (*self.derived("").parents[:5], *self.header.parents[:4]):
             _sync(folder)
 
     def _list_subject(self) -> None:
@@ -110,5 +133,7 @@ class Place:
 
 
 def _write(path: Path, text: str, encoding: str = "utf-8") -> None:
-    with atomic_write(path, "w", encoding=encoding, newline="") as file:
+    permissions = path.stat().st_mode & 0o777 if path.exists() else 0o600
+    with replacing(path, "w", encoding=encoding, newline="") as file:
+        os.fchmod(file.fileno(), permissions)
         print(text, file=file)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,6 @@ from mubridge.guard.packets import CounterRule
 from mubridge.sources import Chunk, StreamInfo
 
 FORMAT_VERSION = 1
-COUNTER_CHANNEL = "counter"
 CUE, RESPONSE, BAD = "Stimulus", "Response", "Bad Interval"
 STALE = "stale"
 _FULL_SCALE = 2**23 - 1
@@ -26,6 +26,23 @@ class Marker(NamedTuple):
     label: str
     onset_s: float
     duration_s: float = 0.0
+
+    @property
+    def text(self) -> str:
+        """The label, on one line and in one column."""
+        return " ".join(self.label.split())
+
+
+def counter_name(channels: Sequence[str]) -> str:
+    """Of the last channel, which holds the packet counter."""
+    name = "counter"
+    while name in channels:
+        name += "_"
+    return name
+
+
+def _escape(text: str) -> str:
+    return text.replace(",", r"\1")
 
 
 class Encoder:
@@ -41,9 +58,8 @@ class Encoder:
 
     def header(self) -> str:
         info = self._info
-        names = (name.replace(",", r"\1") for name in self.channels)
-        channels = [f"{name},,{self._step_uv!r},µV" for name in names]
-        channels += [f"{COUNTER_CHANNEL},,1,n/a"] if info.counter else []
+        channels = [f"{_escape(name)},,{self._step_uv!r},µV" for name in self.channels]
+        channels += [f"{counter_name(self.channels)},,1,n/a"] if info.counter else []
         note = {
             "version": FORMAT_VERSION,
             "rail_uv": info.rail_uv if math.isfinite(info.rail_uv) else None,
@@ -73,7 +89,7 @@ class Encoder:
     def marker(self, marker: Marker) -> str:
         self._markers += 1
         first, count = (round(s * self._info.rate_hz) for s in (marker.onset_s, marker.duration_s))
-        return f"Mk{self._markers}={marker.kind},{marker.label},{first + 1},{count},0\n"
+        return f"Mk{self._markers}={marker.kind},{_escape(marker.text)},{first + 1},{count},0\n"
 
     def samples(self, chunks: list[Chunk]) -> bytes:
         stored = np.concatenate([chunk.samples for chunk in chunks])[:, self._picks] / self._step_uv
