@@ -4,25 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
 from mubridge.errors import MubridgeError
 from mubridge_firmware import config
-
-LARGEST_BYTES = 100_000
+from mubridge_host.toml_file import read_toml, tidy_keys
 
 
 def read_config(path: Path) -> dict[str, Any]:
     """Checked by the firmware's own rules, with the defaults filled in."""
     if not path.is_file():
         raise MubridgeError(f"There is no file {path}. Start from one in firmware/examples.")
-    if path.stat().st_size > LARGEST_BYTES:
-        raise MubridgeError(f"{path} is too large for a configuration. Give a .toml file.")
-    try:
-        document = tomlkit.parse(path.read_text(encoding="utf-8-sig")).unwrap()
-    except (UnicodeDecodeError, TOMLKitError) as error:
-        raise MubridgeError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from error
+    with path.open("rb") as file:
+        document = read_toml(file, str(path)).unwrap()
     try:
         return config.check(_tidy(document))
     except ValueError as error:
@@ -32,10 +24,7 @@ def read_config(path: Path) -> dict[str, Any]:
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:
     """Spellings that can mean only one thing: `Arm-Pin = "GP2"`, `board = "Pico W"`, `3000.0`."""
     tidied = {}
-    for written, value in table.items():
-        name = re.sub(r"[ -]", "_", written.lower())
-        if name in tidied:
-            raise ValueError(f"{name} is given twice")
+    for name, value in tidy_keys(table).items():
         if isinstance(value, dict):
             value = _tidy(value)
         elif isinstance(value, float) and value.is_integer():

@@ -13,6 +13,7 @@ from matplotlib.path import Path
 from scipy.interpolate import RBFInterpolator
 
 from mubridge import electrodes
+from mubridge_host.head import on_disc
 from mubridge_host.report.patterns import BANDS_HZ
 from mubridge_host.report.svg import inline
 
@@ -29,7 +30,7 @@ def pattern_figure(
     places = [place for name in channels if (place := electrodes.position(name))]
 
     def maps(figure: Figure) -> None:
-        points = np.array([_on_disc(*place) for place in places])
+        points = np.array([on_disc(*place) for place in places])
         axes = figure.subplots(1, len(pattern))
         fields = [
             _draw_map(ax, title, points, values, channels, limit_db)
@@ -51,16 +52,6 @@ def pattern_figure(
     if len(places) == len(channels):
         return inline(maps, (8, 3.6), label)
     return inline(bars, (8, 1 + 0.22 * len(channels)), label)
-
-
-def _on_disc(rightward: float, forward: float) -> tuple[float, float]:
-    """Bends the grid's rows, so that Fp1, F7, T7 and O1 lie on one ring as they do on a head."""
-    if abs(forward) >= 4:
-        angle = math.radians(18 * rightward)
-        return abs(forward) * math.sin(angle), forward * math.cos(angle)
-    angle = math.radians(18 * forward)
-    share = abs(rightward) / 4
-    return rightward * math.cos(angle), (1 - share) * forward + share * 4 * math.sin(angle)
 
 
 def _draw_map(
