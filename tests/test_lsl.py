@@ -24,8 +24,10 @@ from mubridge import Bundle, Decision, MubridgeError, Pipeline
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.guard.faults import Fault
 from mubridge.outlet import Outlet
+from mubridge.recorder.bids import Place
 from mubridge.sources import lsl
 from mubridge.sources.lsl import LslStream, StampCounter
+from mubridge_host import replay
 
 PORTS = 16
 SESSION = uuid.uuid4().hex
@@ -155,7 +157,7 @@ def playing(outlet, samples, delay_s=0.0, speed=1):
 
 def inlet_of(name):
     (found,) = pylsl.resolve_byprop("name", name, timeout=60)
-    inlet = pylsl.StreamInlet(found)
+    inlet = pylsl.StreamInlet(found, recover=False)
     inlet.open_stream(60)
     return inlet
 
@@ -332,31 +334,37 @@ def test_an_inlet_receives_decisions_and_markers(monkeypatch):
         assert (labels, fired) == ([["command right"], ["cue öffnen"]], stamps[1])
         assert before - 0.001 < stamp < after + 0.001
         assert stamps == pytest.approx([stamp - 2, stamp - 1], rel=0, abs=1e-6)
-    assert pylsl.resolve_streams(0.05) == []
+    with Outlet("kit", ["rest", "left", "right"]) as outlet:
+        outlet.marker("again", at)
+        assert markers.pull_sample(10)[0] == ["again"]
 
 
 def test_without_classes_there_are_only_markers():
-    with Outlet("kit", []):
-        wait_until(lambda: pylsl.resolve_streams(0.05))
-        assert [stream.name() for stream in pylsl.resolve_streams(0.2)] == ["kit markers"]
+    def offered(seconds):
+        return [s.name() for s in pylsl.resolve_streams(seconds) if s.name().startswith("cues")]
+
+    with Outlet("cues", []):
+        wait_until(lambda: offered(0.05))
+        assert offered(0.2) == ["cues markers"]
+    assert offered(0.05) == []
     with pytest.raises(MubridgeError, match="cannot be called"):
         Outlet(" ", [])
 
 
 READER = """
 import pylsl, sys
-inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", "kit markers")[0])
+inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", "frozen markers")[0])
 inlet.open_stream()
 print(flush=True)
 sys.stdin.read()
 """
 
 
-def test_a_frozen_reader_holds_nothing_up():
+def test_a_frozen_reader_neither_holds_up_nor_crashes_the_outlet():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", READER], **pipes) as reader:
         try:
-            with Outlet("kit", []) as outlet:
+            with Outlet("frozen", []) as outlet:
                 reader.stdout.readline()
                 reader.send_signal(signal.SIGSTOP)
                 for _ in range(60_000):  # more than the sockets and the queue hold
@@ -368,16 +376,24 @@ def test_a_frozen_reader_holds_nothing_up():
 def test_run_decodes_a_stream_and_offers_its_decisions(amplifier, bundle, tmp_path):
     outlet, log = amplifier(), tmp_path / "decisions.csv"
     samples = np.tile(acting([("rest", 7), ("right", 3)]), (10, 1))
-    options = "--board lsl --lsl-outlet x --no-record --seconds 10 --decisions"
-    with subprocess.Popen([*MUBRIDGE, "run", bundle, *options.split(), log]) as run:
-        assert outlet.wait_for_consumers(60)
-        decisions, markers = inlet_of("x decisions"), inlet_of("x markers")
-        with playing(outlet, samples, speed=15):
-            assert run.wait(60) == 0
-    fired = [row["command"] for row in read_rows(log)]
-    assert len(fired) == 250
+    options = "--board lsl --lsl-outlet x --subject ann --decisions"
+    command = [*MUBRIDGE, "run", bundle, "--record", tmp_path, *options.split(), log]
+    with subprocess.Popen(command) as run:
+        try:
+            assert outlet.wait_for_consumers(60)
+            decisions, markers = inlet_of("x decisions"), inlet_of("x markers")
+            with playing(outlet, samples, speed=15):
+                sent = np.array(decisions.pull_chunk(60, 250)[0])
+            marked = [markers.pull_sample(10)[0] for _ in np.flatnonzero(sent[:, -1])]
+        finally:
+            run.terminate()
+    assert run.returncode == 0
+    rows = read_rows(log)[:250]
+    fired = [row["command"] for row in rows]
     classes = Bundle.load(bundle).classes
-    sent = np.array(decisions.pull_chunk(10, 250)[0])
     assert sent[:, -1].tolist() == [classes.index(name) if name else 0 for name in fired]
-    for name in filter(None, fired):
-        assert markers.pull_sample(10)[0] == [f"command {name}"]
+    assert marked == [[f"command {name}"] for name in fired if name]
+    again = replay(bundle, Place(tmp_path, "ann", 1, "run").header).decisions[:250]
+    assert [(d.command or "", d.fault.label if d.fault else "") for d in again] == [
+        (row["command"], row["fault"]) for row in rows
+    ]

@@ -10,8 +10,20 @@ from mubridge.errors import MubridgeError
 from mubridge.pipeline import Decision
 from mubridge.sources.lsl import pylsl  # that module explains a missing liblsl
 
-# liblsl drops what it has not yet sent when an outlet closes.
+# liblsl drops what it has not yet sent when the process ends.
 _LINGER_SECONDS = 0.1
+
+
+class _Stream(pylsl.StreamOutlet):
+    def __del__(self) -> None:
+        """liblsl crashes if it closes a stream whose reader has fallen behind."""
+
+    def close(self) -> None:
+        super().__del__()
+
+
+#: By identity, the streams that still had readers. The next outlet like them takes them over.
+_idle: dict[str, _Stream] = {}
 
 
 class Outlet:
@@ -26,7 +38,8 @@ class Outlet:
             raise MubridgeError(f"An LSL outlet cannot be called {name!r}. Give it a plain name.")
         self._name, self._classes = name, list(classes)
         self._no_window = [math.nan] * len(classes)
-        self._streams: dict[str, pylsl.StreamOutlet] = {}
+        self._streams: dict[str, _Stream] = {}
+        self._identities: dict[str, str] = {}
 
     def __enter__(self) -> "Outlet":
         # A pause between the two readings can only lower their difference.
@@ -39,7 +52,8 @@ class Outlet:
     def _open(self, kind: str, channel_format: int, labels: list[str]) -> None:
         name = f"{self._name} {kind}"
         # By this, a recorder picks the stream up again after a restart with the same channels.
-        identity = zlib.crc32(ascii((socket.gethostname(), name, labels)).encode())
+        checksum = zlib.crc32(ascii((socket.gethostname(), name, labels)).encode())
+        identity = self._identities[kind] = f"mubridge-{checksum:08x}"
         # Hops stop in a silence, and readers would smooth the times of a stream with a rate.
         info = pylsl.StreamInfo(
             name,
@@ -47,13 +61,13 @@ class Outlet:
             len(labels),
             pylsl.IRREGULAR_RATE,
             channel_format,
-            f"mubridge-{identity:08x}",
+            identity,
         )
         info.set_channel_labels(labels)
         try:
-            self._streams[kind] = pylsl.StreamOutlet(info)
+            self._streams[kind] = _idle.pop(identity, None) or _Stream(info)
         except RuntimeError as error:
-            self._streams.clear()
+            self.__exit__()
             raise MubridgeError(
                 f"liblsl cannot open the outlet {name!r}. Check that the network is up, and the "
                 "ports in lsl_api.cfg."
@@ -62,7 +76,12 @@ class Outlet:
     def __exit__(self, *_: object) -> None:
         if any(stream.have_consumers() for stream in self._streams.values()):
             time.sleep(_LINGER_SECONDS)
-        self._streams.clear()  # pylsl closes an outlet in its destructor
+        while self._streams:
+            kind, stream = self._streams.popitem()
+            if stream.have_consumers():
+                _idle[self._identities[kind]] = stream
+            else:
+                stream.close()
 
     def decision(self, decision: Decision, at: float) -> None:
         """A command also gives the marker `command <class>`."""
