@@ -116,10 +116,9 @@ def test_a_run_is_recorded_privately_and_replays_with_its_faults(daisy, tmp_path
         names = (*names[:9], "-", *names[10:])
     with CytonEmulator(play(samples), daisy, speed=12) as emulator:
         # Twice, since a busy machine can make one of them stale instead.
-        for fault, at_s in [("lost-packets", 18), ("rail", 19), ("silence", 24)]:
-            emulator.inject(fault, at_s)
-        for fault, at_s in [("lost-packets", 2), ("rail", 33), ("lost-packet", 35)]:
-            emulator.inject(fault, at_s)
+        for fault, times in (("lost-packets", (2, 18)), ("rail", (19, 33)), ("silence", (24,))):
+            for at_s in times:
+                emulator.inject(fault, at_s)
         options = "--link", "virtual", "--seconds", 34, "--decisions", tmp_path / "live.csv"
         board = "cyton-daisy" if daisy else "cyton"
         arguments = run_arguments(emulator, *options, board=board, montage=",".join(names))
@@ -189,12 +188,12 @@ def test_a_killed_run_loses_at_most_a_second(eeg, tmp_path):
 def test_a_full_disk_ends_the_run_and_keeps_what_came_before(eeg, tmp_path, program):
     disk, copy = tmp_path / "disk", tmp_path / "copy"
     disk.mkdir()
-    mount = f"mount -t tmpfs -o size=320k tmpfs {disk}"
+    mount = f"mount -t tmpfs -o size=240k tmpfs {disk}"
     in_namespace = [program("unshare"), "-rm", "sh", "-c"]
     if subprocess.run([*in_namespace, mount]).returncode:
         pytest.skip("needs user namespaces")
     script = f'{mount} && "$@"; status=$?; cp -a {disk} {copy}; exit $status'
-    samples = np.concatenate([eeg, eeg[::-1]] * 5)
+    samples = np.concatenate([eeg, eeg[::-1]])
     with CytonEmulator(play(samples), speed=12) as emulator:
         arguments = run_arguments(emulator, "--record", disk, "--subject", "ann")
         result = mubridge(*arguments, command=[*in_namespace, script, "sh", *MUBRIDGE])
@@ -290,7 +289,7 @@ def test_a_disk_that_stays_stalled_ends_the_run(place, eeg, eager, monkeypatch):
 
 
 def test_any_write_may_fail_and_be_tried_again(tmp_path, eeg, monkeypatch):
-    """Or else, without `persist`, a first write that fails leaves no part of a recording."""
+    """Without a second try, a first write that fails leaves the whole recording or none of it."""
     bundle, countdown = Bundle.load(BUNDLE), [0]
 
     def fsync(_):

@@ -159,7 +159,7 @@ class Recording:
             counters, done, count = None, 0, len(samples)
             if self._counter:
                 with _reading(self.name):
-                    row = self._raw.get_data(self._raw.ch_names[-1:], start, start + count)
+                    row = self._raw.get_data(slice(-1, None), start, start + count)
                 counters = np.rint(np.asarray(row)[0])
             cuts = []
             for first, length in late:
