@@ -1,6 +1,5 @@
 """A movement's spatial pattern, drawn on the head or, without electrode names, as bars."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,0 +1,1 @@
+"""The home rehab kit's screens. docs/station.md is its manual."""

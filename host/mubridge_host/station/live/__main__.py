@@ -1,0 +1,31 @@
+import signal
+import sys
+
+from mubridge.errors import MubridgeError
+from mubridge_host.station.live.screen import Screen
+from mubridge_host.station.live.sitting import do
+from mubridge_host.station.messages import Mailbox, Outcome
+
+
+def main() -> None:
+    # These reach the station too, which ends the session in good order.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    sys.setswitchinterval(
+        0.0005
+    )  # the longest that the recorder's thread may keep the loop waiting
+    mailbox = Mailbox.of_parent()
+    if not (opening := mailbox.take(wait=True)):
+        return
+    job, reserve = opening
+    try:
+        outcome = do(job, reserve, Screen(mailbox))
+    except (MubridgeError, OSError) as error:
+        outcome = Outcome(error=str(error))
+    except ModuleNotFoundError as error:
+        outcome = Outcome(error=f"These settings need {error.name}, which is not installed.")
+    mailbox.post(outcome, wait=True)
+
+
+if __name__ == "__main__":
+    main()

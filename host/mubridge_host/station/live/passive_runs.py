@@ -1,0 +1,66 @@
+"""A calibration in which the exoskeleton moves a relaxed hand. It never trains a trigger."""
+
+import random
+from typing import Any
+
+from mubridge.recorder.brainvision import CUE, Marker
+from mubridge_host.station.live import prompts
+from mubridge_host.station.live.calibration import ALL_DONE, Runs
+from mubridge_host.station.live.stage import Stage, Steps
+from mubridge_host.station.live.strokes import Strokes
+from mubridge_host.station.live.therapy import MINUTES_DONE, REPETITIONS_DONE
+from mubridge_host.station.protocol import Protocol
+from mubridge_host.station.store.records import PASSIVELY, Trial
+from mubridge_host.station.today import Today
+
+
+class PassiveRuns:
+    def __init__(
+        self, stage: Stage, protocol: Protocol, today: Today, chance: random.Random
+    ) -> None:
+        assert stage.exoskeleton
+        self._stage, self._protocol, self._side = stage, protocol, today.prescription.side
+        self._hand, self._strokes = stage.exoskeleton, Strokes(stage, stage.exoskeleton)
+        self._repetitions, self._seconds = today.repetitions_left, today.seconds_left
+        sides = [side for side in protocol.labels(self._side) if side in self._hand.axes]
+        self._runs = Runs(stage, protocol, sides, chance)
+        self.open_hands = self._strokes.open_hands
+
+    def ending(self) -> str:
+        journal = self._stage.journal
+        if self._runs.done == len(self._runs.cues):
+            return ALL_DONE
+        if journal.repetitions >= self._repetitions:
+            return REPETITIONS_DONE
+        return MINUTES_DONE if journal.seconds + self._protocol.trial_s > self._seconds else ""
+
+    def trial(self) -> Steps:
+        stage, runs, trial_s = self._stage, self._runs, self._protocol.trial_s
+        yield from runs.rest(self._strokes.cooling_s)
+        yield from stage.idle_until(lambda: self._hand.is_ready)
+        if self.ending():
+            return
+        side, rested_s = runs.cues[runs.done], stage.clock.now_s
+        yield from runs.warn(side)
+        verb, label = self._hand.next_verb(side), f"{PASSIVELY} {side}"
+        stage.show(prompts.moving(verb, side, PASSIVELY))
+        trial = Trial(stage.journal.next_trial, label, stage.clock.now_s)
+        trial = trial._replace(moved_by=PASSIVELY, direction=verb)
+        trial = yield from self._strokes.make(side, trial)
+        if not trial.finished:
+            return
+        yield from stage.wait(trial.onset_s + trial_s - stage.clock.now_s)
+        stage.journal.recorder.mark(Marker(CUE, label, trial.onset_s, trial_s))
+        if side == self._side and stage.rhythms:
+            change = stage.rhythms.change_db(side, rested_s, trial.onset_s, trial.onset_s + trial_s)
+            stage.journal.save(trial._replace(**change))
+        runs.done += 1
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "done": self._stage.journal.saved.repetitions,
+            "goal": min(len(self._runs.cues), self._repetitions),
+            "unit": "movements",
+            "side": self._side,
+            "closed": self._hand.percent_closed(self._side),
+        }

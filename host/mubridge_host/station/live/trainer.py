@@ -1,0 +1,92 @@
+"""Checks and trains models in a process of its own, at a low priority."""
+
+import logging
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from mubridge.bundle import NEEDS_CALIBRATION, NO_CONTROL, USABLE, Bundle
+from mubridge.errors import MubridgeError
+from mubridge_host.station.messages import Mailbox, spawn
+
+
+class Question(NamedTuple):
+    header: Path
+    events: dict[str, str]
+    start: Path | str | None  #: the model to check, or the person's last one to build on
+    check: bool = False
+    keep: Path | None = None  #: where to save a model that shows control
+
+
+class Answer(NamedTuple):
+    verdict: str
+    control: bool
+    findings: str
+
+    @property
+    def is_enough(self) -> bool:
+        return self.control and self.verdict == USABLE
+
+
+class Trainer:
+    """A context manager. Ask one question at a time."""
+
+    def __enter__(self) -> "Trainer":
+        self._process, self._mailbox = spawn(f"{__package__}.training_process")
+        os.setpriority(os.PRIO_PROCESS, self._process.pid, min(19, os.nice(0) + 10))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._mailbox.end.close()
+
+    def ask(self, question: Question) -> None:
+        self._mailbox.post(question)
+
+    def answer(self) -> Answer | None:
+        answer = self._mailbox.take()
+        if self._mailbox.closed:
+            raise MubridgeError("Training failed. The kit may have run out of memory.")
+        return answer
+
+
+def answer(question: Question) -> Answer:
+    from mubridge_host.replaying import replay
+    from mubridge_host.scoring import describe
+    from mubridge_host.training import train
+    from mubridge_host.verdict import SIGNIFICANCE
+
+    header, events, start, check, keep = question
+    try:
+        if check and start:
+            bundle = Bundle.load(start)
+            scores = replay(bundle, header, events).summary
+        else:
+            bundle = train(header, events, population=start)
+            scores = {**bundle.training, "trials": bundle.training["held_out"]}
+    except MubridgeError as error:
+        return Answer(NEEDS_CALIBRATION, False, str(error))
+    if not (verdict := scores["verdict"]):
+        return Answer(NEEDS_CALIBRATION, False, "No trial had a clean signal.")
+    control = (
+        verdict["verdict"] != NO_CONTROL
+        and max(verdict["p_value"], verdict["p_value_rest"]) <= SIGNIFICANCE
+        and bundle.policy.threshold is not None
+    )
+    findings = [f"{label}: {text}" for label, text in describe(scores)]
+    result = Answer(verdict["verdict"], control, "\n".join(findings))
+    if keep and (result.is_enough if check else control):
+        bundle.save(keep)
+    return result
+
+
+def serve(mailbox: Mailbox) -> None:
+    import mubridge_host.training  # noqa: F401  (now, while the first trials are under way)
+
+    logging.getLogger("mubridge").setLevel(logging.ERROR)
+    while question := mailbox.take(wait=True):
+        try:
+            mailbox.post(answer(question), wait=True)
+        except MubridgeError as error:
+            mailbox.post(Answer(NEEDS_CALIBRATION, False, str(error)), wait=True)

@@ -1,0 +1,96 @@
+"""Starts the station, and ends it in good order."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import segno
+from aiohttp import web
+
+from mubridge.errors import MubridgeError
+from mubridge_host.station.simulation import Simulation
+from mubridge_host.station.store.access import Access
+from mubridge_host.station.store.folder import Folder
+from mubridge_host.station.web import activities, gate, history, kit, people
+from mubridge_host.station.web.desk import Desk
+from mubridge_host.station.web.station import STATION, Station
+
+DEFAULT_PORT = 8750
+_STATIC = Path(__file__).parent / "web" / "static"
+_EVERYWHERE = ("0.0.0.0", "::")
+
+
+def serve(
+    path: Path,
+    listen: str,
+    *,
+    link: str | None = None,
+    simulation: Simulation | None = None,
+    new_token: bool = False,
+    forget_pin: bool = False,
+) -> None:
+    host, port = _split(listen)
+    os.umask(0o077)
+    folder = Folder(path)
+    with folder.locked() as lock:
+        access = Access(folder.access, new_token, forget_pin)
+        station = Station(folder, access, Desk(lock, simulation), simulation, link)
+        station.settings()  # a mistake in them is shown now, in the terminal where it was made
+        folder.recover()
+        asyncio.run(_run(station, host, port))
+
+
+def _split(listen: str) -> tuple[str, int]:
+    """A lone port, or `:PORT`, stays on loopback."""
+    host, port = listen.strip(), str(DEFAULT_PORT)
+    if host.isdecimal() or (":" in host and not host.endswith("]")):
+        host, _, port = host.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535 or (":" in host and host[0] != "["):
+        raise MubridgeError(
+            f"--listen {listen} is not understood. Give HOST:PORT, as in 0.0.0.0:8750."
+        )
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def application(station: Station) -> web.Application:
+    app = web.Application(middlewares=[gate.gate])
+    app[STATION] = station
+    app.on_response_prepare.append(gate.add_headers)
+    for module in (people, activities, history, kit):
+        app.add_routes(module.routes)
+    app.router.add_static("/static", _STATIC)
+    return app
+
+
+async def _run(station: Station, host: str, port: int) -> None:
+    # No access log: it would hold the token.
+    runner = web.AppRunner(application(station), access_log=None, shutdown_timeout=0.2)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise MubridgeError(
+                f"Cannot listen on {host}:{port}: {error.strerror}. Give another --listen."
+            ) from error
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, station.closing.set)
+        _announce(station, host, runner.addresses[0][1])
+        await station.closing.wait()
+        await station.desk.clear()
+    finally:
+        await runner.cleanup()
+
+
+def _announce(station: Station, host: str, port: int) -> None:
+    if host in _EVERYWHERE:
+        host = f"{socket.gethostname().partition('.')[0]}.local"
+    station.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    link = kit.pairing_link(station.address, station.access.token)
+    print(f"Keeping its data in {station.folder.path}. Ctrl-C stops. Open:", file=sys.stderr)
+    print(link, flush=True)
+    if sys.stdout.isatty() and host not in ("127.0.0.1", "localhost", "::1"):
+        segno.make(link).terminal(compact=True)

@@ -1,0 +1,42 @@
+"""A person's records as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from mubridge_host.station.store.records import Records, Session, Trial
+
+
+def sessions_csv(records: Records) -> bytes:
+    name = _cell(records.name())
+    rows = ([name, *map(_cell, session)] for session in records.sessions())
+    return _table(["person", "session", *Session._fields[1:]], rows)
+
+
+def trials_csv(records: Records) -> bytes:
+    def rows() -> Iterable[list[Any]]:
+        name = records.name()
+        for session, trials in records.each_with_trials():
+            shared = [_cell(cell) for cell in (name, *session[:2], *session[3:6])]
+            yield from ([*shared, *map(_cell, trial)] for trial in trials)
+
+    shared_columns = ["person", "session", "day", "choice", "side", "simulated"]
+    return _table([*shared_columns, "trial", *Trial._fields[1:]], rows())
+
+
+def _cell(value: Any) -> Any:
+    if type(value) is float:
+        return round(value, 6)
+    if type(value) is str and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"  # or a spreadsheet would run it
+    return value
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    # The quotes keep a name whole where the spreadsheet splits at semicolons.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(header)
+    writer.writerows(rows)
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark

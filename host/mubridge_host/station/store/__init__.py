@@ -1,0 +1,1 @@
+"""What the station keeps on the disk. docs/station-files.md specifies it."""

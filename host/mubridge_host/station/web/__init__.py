@@ -1,0 +1,1 @@
+"""The web process: pages, forms, and the live line to each screen."""

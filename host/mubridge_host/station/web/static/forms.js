@@ -1,0 +1,67 @@
+// Forms are sent in place, so that a mistake loses nothing that was typed.
+
+import { keepAwake } from "./awake.js";
+import { drawnView, onView, post } from "./line.js";
+
+let following; // the activity whose end this page waits for
+
+export function tellDay() {
+  const now = new Date();
+  const day = new Date(now - now.getTimezoneOffset() * 60000).toISOString().slice(0, 10);
+  document.cookie = `mubridge-day=${day}; path=/; max-age=86400; samesite=lax`;
+  return day;
+}
+
+function say(form, { error, said }) {
+  const answer = form.querySelector(".answer");
+  answer.textContent = error || said || "";
+  answer.classList.toggle("alarm", Boolean(error));
+  if (error || said) answer.scrollIntoView({ block: "center" });
+}
+
+async function submit(form) {
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  tellDay();
+  const button = form.querySelector("button");
+  button.disabled = true;
+  say(form, {});
+  if (form.elements.kind) keepAwake(true); // browsers allow it only after a touch
+  const answer = await post(form.getAttribute("action"), new FormData(form));
+  button.disabled = Boolean(answer.page);
+  for (const pin of form.querySelectorAll("[type=password]")) pin.value = "";
+  following = answer.run ?? following;
+  say(form, answer);
+  if (answer.page) location.assign(answer.page);
+  if (answer.off) {
+    document.body.classList.add("off");
+    document.querySelector("main").replaceChildren(Object.assign(document.createElement("h1"), { textContent: answer.off }));
+  }
+}
+
+function order(name) {
+  const { run, stamp } = drawnView();
+  const body = new FormData();
+  for (const [key, value] of Object.entries({ order: name, run, stamp })) body.set(key, value ?? "");
+  keepAwake(true);
+  post("/order", body);
+}
+
+export function handleForms() {
+  for (const form of document.forms) {
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      submit(form);
+    });
+  }
+  for (const button of document.querySelectorAll("[data-order]")) {
+    button.addEventListener("click", () => order(button.dataset.order));
+  }
+  onView((view) => {
+    if (view.run && view.run === document.body.dataset.showing) following = view.run;
+    if (!view.ended || view.ended.run !== following) return;
+    following = null;
+    keepAwake(false);
+    if (view.ended.page) location.assign(view.ended.page);
+    else requestAnimationFrame(() => say(document.querySelector("form[action=start]"), view.ended));
+  });
+}
