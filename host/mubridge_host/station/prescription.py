@@ -20,7 +20,9 @@ MODES = {
     ASSIST: Mode("Assisted", "On the cue, try to move. After a while, the kit helps.", False),
     GUIDED: Mode("Guided", "The hand moves on the cue, and you try to move with it.", False),
     PASSIVE: Mode("Passive", "Relax while the kit moves your hand. You need no cap.", False),
-    SELF_PACED: Mode("Self-paced", "There is no cue. Try to move whenever you like.", True),
+    SELF_PACED: Mode(
+        "Self-paced", "There is no cue. Try when you like, and relax between tries.", True
+    ),
 }
 LIMITS = {
     "repetitions": (1, 500),

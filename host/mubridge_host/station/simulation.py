@@ -11,6 +11,8 @@ from mubridge.emulator.user import SimulatedUser
 from mubridge_host.station.messages import Job
 from mubridge_host.station.store.settings import Settings
 
+_BURST_SECONDS = 4
+
 
 class Simulation:
     def __init__(self, strength: float | None = None, speed: float = 1.0, seed: int = 0) -> None:
@@ -24,11 +26,14 @@ class Simulation:
     @contextmanager
     def plugged_in(self, job: Job) -> Iterator[Job]:
         self.follow({})
-        with CytonEmulator(self.user.read, speed=self._speed) as self.board:
-            settings = replace(job.settings, port=self.board.port)
+        with CytonEmulator(self.user.read, speed=self._speed) as board:
+            settings = replace(job.settings, port=board.port)
             yield replace(job, settings=settings, simulated=True, speed=self._speed)
 
     def follow(self, view: Mapping[str, Any]) -> None:
         prompt = view.get("prompt", {})
-        self.user.intent = prompt["side"] if prompt.get("effort") else REST
+        tries = prompt.get("effort")
+        if tries and not prompt["cued"]:
+            tries = view["stamp"] * self._speed % (2 * _BURST_SECONDS) < _BURST_SECONDS
+        self.user.intent = prompt["side"] if tries else REST
         self.user.moved = view.get("moving")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import Any
 
 from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
@@ -45,12 +46,12 @@ class Journal:
             self.place = job.person.place(self.saved)
             recorder = Recorder(self.place, self._info, self._bundle, self.reserve.persist)
             self.recorder = stack.enter_context(recorder)
-            self._close = stack.pop_all().close
+            self._stack = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *failure: Any) -> None:
         try:
-            self._close()
+            self._stack.__exit__(*failure)
         except MubridgeError:
             with suppress(MubridgeError):  # the trials are small, and may yet fit
                 self._write(self.seconds, *self._trials.values())

@@ -23,6 +23,7 @@ class Prompt(NamedTuple):
     speech: str = ""
     side: str = ""
     effort: bool = False  #: the person is asked to try
+    cued: bool = True  #: now, and not when they like
 
 
 REST = Prompt("rest", "Rest", "Rest")
@@ -46,7 +47,7 @@ def task(name: str, side: str, both_hands: bool) -> Prompt:
 
 def attempt(verb: str, side: str, cued: bool = True) -> Prompt:
     words = f"Try to {verb} your {side} hand" + ("" if cued else " whenever you like")
-    return Prompt("go", words, verb if cued else "When you like", side, True)
+    return Prompt("go", words, verb if cued else "When you like", side, True, cued)
 
 
 def moving(verb: str, side: str, moved_by: str) -> Prompt:

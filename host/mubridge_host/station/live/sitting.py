@@ -156,5 +156,6 @@ class Sitting:
         journal = self._journal
         journal.end(ending=self._ending)
         if isinstance(self._activity, Calibration) and (answer := self._activity.conclude()):
-            journal.end(**answer._replace(findings=for_screen(answer.findings))._asdict())
+            findings = for_screen(answer.findings)
+            journal.end(verdict=answer.verdict, control=answer.control, findings=findings)
         return Outcome(journal.saved.number)

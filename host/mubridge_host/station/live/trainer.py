@@ -9,6 +9,8 @@ from mubridge.bundle import NEEDS_CALIBRATION, NO_CONTROL, USABLE, Bundle
 from mubridge.errors import MubridgeError
 from mubridge_host.station.messages import Mailbox, spawn
 
+CHECK_HITS = 0.6  # with fewer, a model from today's trials is worth two more minutes
+
 
 class Question(NamedTuple):
     header: Path
@@ -22,10 +24,7 @@ class Answer(NamedTuple):
     verdict: str
     control: bool
     findings: str
-
-    @property
-    def is_enough(self) -> bool:
-        return self.control and self.verdict == USABLE
+    is_enough: bool = False  #: so that no more trials need be asked for
 
 
 class Trainer:
@@ -75,10 +74,12 @@ def answer(question: Question) -> Answer:
         and bundle.policy.threshold is not None
     )
     findings = [f"{label}: {text}" for label, text in describe(scores)]
-    result = Answer(verdict["verdict"], control, "\n".join(findings))
-    if keep and (result.is_enough if check else control):
+    enough = control and verdict["verdict"] == USABLE
+    if check:
+        enough = enough and scores["control"]["hits"] >= CHECK_HITS * scores["control"]["cues"]
+    if keep and (enough if check else control):
         bundle.save(keep)
-    return result
+    return Answer(verdict["verdict"], control, "\n".join(findings), enough)
 
 
 def serve(mailbox: Mailbox) -> None:

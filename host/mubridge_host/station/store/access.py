@@ -26,7 +26,7 @@ class Access:
         if path.exists() and not (new_token and forget_pin):
             self._load()
         if new_token or forget_pin or not self.token:
-            self.token = secrets.token_urlsafe(24) if new_token or not self.token else self.token
+            self.token = secrets.token_hex(16) if new_token or not self.token else self.token
             self._save("" if forget_pin else self._pin)
 
     def _load(self) -> None:

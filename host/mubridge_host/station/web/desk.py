@@ -101,7 +101,7 @@ class Desk:
 
     def stop(self) -> None:
         self.stops += 1
-        self.order(Order(PAUSE, reason="Stop was pressed. Nothing moves until you carry on."))
+        self.order(Order(PAUSE, reason="Nothing moves until you carry on."))
 
     def order(self, order: Order) -> None:
         if not (running := self.running):

@@ -46,7 +46,7 @@ export function followElectrodes() {
     document.body.dataset.showing = checking ? view.run : "";
     const words = checking ? (view.summary ?? "Connecting to the board.") : idleWords;
     if (byId("summary").textContent !== words) byId("summary").textContent = words;
-    byId("electrodes").querySelector("form button").hidden = checking;
+    byId("check").hidden = checking;
     byId("impedance").hidden = !view.can_test;
     byId("onward").classList.toggle("primary", Boolean(view.electrodes?.every(({ state }) => state === "good")));
     if (view.electrodes) return view.electrodes.forEach(drawElectrode);

@@ -22,7 +22,7 @@ function say(form, { error, said }) {
 async function submit(form) {
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   tellDay();
-  const button = form.querySelector("button");
+  const button = [...form.elements].find((each) => each.type === "submit");
   button.disabled = true;
   say(form, {});
   if (form.elements.kind) keepAwake(true); // browsers allow it only after a touch

@@ -1,0 +1,176 @@
+"""A session on a made-up clock: the station's loop, recorder and records, the real link and
+firmware, and a simulated user. It runs far faster than real time, and the same way every time."""
+
+import random
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from datetime import date
+from typing import Any
+from unittest.mock import patch
+
+from mubridge.electrodes import MOTOR_MONTAGE
+from mubridge.emulator.controller import VirtualController
+from mubridge.emulator.user import SimulatedUser
+from mubridge.link import Link
+from mubridge.relay import Relay
+from mubridge.sources import Chunk, StreamInfo
+from mubridge.status import SIDES
+from mubridge.timing import HOP_SECONDS
+from mubridge_host.station.live import trainer
+from mubridge_host.station.live.screen import Screen
+from mubridge_host.station.live.sitting import Metronome, Sitting
+from mubridge_host.station.messages import Beat, Job, Order
+from mubridge_host.station.protocol import SHIPPED, Protocol
+from mubridge_host.station.simulation import Simulation
+from mubridge_host.station.store.person import Person
+from mubridge_host.station.store.records import CALIBRATION, THERAPY, Session, Trial
+from mubridge_host.station.store.reserve import Reserve
+from mubridge_host.station.store.settings import Settings
+
+_PASS_SECONDS = 0.01
+_BATCH = 50
+
+
+class _Firmware(VirtualController):
+    """Is also the wire to itself."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        super().__init__(hands=SIDES, clock=clock)
+        self.inward, self.outward = bytearray(), bytearray()
+        self.run_pass, self.supervisor = self._serve, self._controller.supervisor
+
+    def _receive(self, wait_seconds: float, most: int = 4096) -> bytes:
+        data, self.inward[:most] = bytes(self.inward[:most]), b""
+        return data
+
+    def _transmit(self, data: bytes, wait_seconds: float) -> None:
+        self.outward += data
+
+
+class _PromptRelay(Relay[Any]):
+    """Delivers by count, not by the wall clock."""
+
+    def __enter__(self) -> "_PromptRelay":
+        return self
+
+    def put(self, item: Any) -> None:
+        self._items.append(item)
+        if len(self._items) >= _BATCH:
+            self.close()
+
+    def close(self, patience_seconds: float | None = None) -> bool:
+        self._consume([self._items.popleft() for _ in range(len(self._items))])
+        return True
+
+
+class Lockstep:
+    """Plays the board, the wire, the screen's mailbox and the trainer.
+
+    `each_hop` may give orders, or set `answering`, `stale` or the user's state.
+    """
+
+    def __init__(self, person: Person, user: SimulatedUser, day: date | None = None) -> None:
+        self.person, self.user, self.day = person, user, str(day or date.today())
+        self._simulation = Simulation()
+        self._simulation.user = user
+        self.each_hop: Callable[[Lockstep], object] = lambda _: None
+        self.obeys = True  #: tries when asked to
+        self.seed = 0
+
+    def calibrate(self, protocol: Protocol | str = "attempt") -> Session:
+        name = protocol if isinstance(protocol, str) else "own"
+        loaded = Protocol.load(SHIPPED / f"{name}.toml") if isinstance(protocol, str) else protocol
+        return self._play(Job(CALIBRATION, name, self.person, self.day, Settings(), loaded, True))
+
+    def treat(self, mode: str) -> Session:
+        return self._play(Job(THERAPY, mode, self.person, self.day, Settings(), None, True))
+
+    def _play(self, job: Job) -> Session:
+        self.now = self.time_s = self._began = 0.0
+        self.view: dict[str, Any] = {}
+        self.answering, self.stale, self.closed = True, False, False
+        #: (time_s, side or None) each time that the firmware's motion changed.
+        self.motions: list[tuple[float, str | None]] = []
+        self._inbox: deque[Beat | Order] = deque()
+        self._shown_at: dict[int, float] = {}
+        self._answers: list[trainer.Answer] = []
+        self.info = StreamInfo(MOTOR_MONTAGE, 250.0) if job.needs_cap else Metronome.info
+        self.firmware = _Firmware(lambda: self.now)
+        stand_in: Any = self
+        with ExitStack() as stack:
+            stack.enter_context(patch("time.monotonic", lambda: self.now))
+            stack.enter_context(patch("mubridge.recorder.Relay", _PromptRelay))
+            link = Link("lockstep", lambda: stand_in, lambda _: self.firmware.key)
+            sitting = Sitting(
+                job,
+                stand_in,
+                link if job.moves else None,
+                stand_in if job.trains else None,
+                Reserve(self.person.folder),
+                Screen(stand_in),
+            )
+            sitting.play(random.Random(self.seed))
+            number = sitting.conclude().session
+        assert number
+        return self.person.records.session(number)
+
+    def trials(self, session: Session) -> list[Trial]:
+        return dict(self.person.records.each_with_trials())[session]
+
+    @property
+    def look(self) -> str:
+        return self.view.get("prompt", {}).get("look", "")
+
+    @property
+    def moving(self) -> str | None:
+        """By the firmware's own account."""
+        motion = self.firmware.supervisor.actuator.motion
+        return next((side for axis, side in enumerate(SIDES) if motion(axis)), None)
+
+    def order(self, name: str, stamp: float | None = None) -> None:
+        self._inbox.append(Order(name, self.view["stamp"] if stamp is None else stamp, "Told to."))
+
+    def _pass(self, seconds: float) -> None:
+        self.now += seconds
+        self.firmware.run_pass()
+        if self.moving != (self.motions[-1][1] if self.motions else None):
+            self.motions.append((self.now - self._began, self.moving))
+
+    def chunks(self) -> Iterator[Chunk]:
+        self._began = self.now + 1 / self.info.rate_hz  # when the first sample is taken
+        due = self.now
+        while True:
+            due += HOP_SECONDS
+            while self.now < due - 1e-9:
+                self._pass(min(_PASS_SECONDS, due - self.now))
+            self._simulation.follow(self.view if self.obeys else {})
+            self.user.moved = self.moving
+            self.each_hop(self)
+            self.time_s += HOP_SECONDS
+            samples = self.user.read(round(HOP_SECONDS * self.info.rate_hz))
+            yield Chunk(samples[:, : len(self.info.channels)], None, self.stale)
+
+    def read(self, wait_seconds: float) -> bytes:
+        if wait_seconds and not self.firmware.outward:
+            self._pass(min(wait_seconds, 0.001))
+        data, self.firmware.outward[:] = bytes(self.firmware.outward), b""
+        return data
+
+    def write(self, frame: bytes) -> None:
+        self.firmware.inward += frame
+
+    def post(self, view: dict[str, Any]) -> None:
+        self.view, number = view, view["prompt"]["number"]
+        if self.answering:
+            shown_at = self._shown_at.setdefault(number, self.now + 0.02)
+            self._inbox.append(Beat(view["stamp"], number, shown_at, 0.001))
+
+    def take(self) -> Beat | Order | None:
+        return self._inbox.popleft() if self._inbox else None
+
+    def ask(self, question: trainer.Question) -> None:
+        self._answers.append(trainer.answer(question))
+
+    def answer(self) -> trainer.Answer | None:
+        return self._answers.pop() if self._answers else None
