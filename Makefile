@@ -2,15 +2,27 @@ PYTHON ?= python3
 export ORT_DISABLE_TELEMETRY := 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary
+# Unlike `nice`, this gives way at once when a real-time test wakes.
+IDLE := chrt --idle 0
+# The tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-bluetooth campaign mutants lint speed decoding install install-deep
+.PHONY: demo test test-alone test-rest test-bluetooth campaign mutants lint speed decoding
+.PHONY: install install-deep
 
 demo: install
 	$(BIN)/mubridge demo
 
-test: lint
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m 'not alone' -n 2 --dist loadfile
-	$(BIN)/python -m pytest -m alone
+test: .venv/dev.done
+	@echo "Testing. Each part prints its results when it ends, which takes some minutes."
+	@$(MAKE) --jobs 3 --keep-going --output-sync --no-print-directory lint test-alone test-rest
+
+# Output is held back until the end, so a test that hangs must end the run, with its stack.
+test-alone: .venv/dev.done
+	$(BIN)/python -m pytest -m alone -o faulthandler_timeout=360 -o faulthandler_exit_on_timeout=true
+
+test-rest: .venv/dev.done
+	OMP_NUM_THREADS=1 $(IDLE) $(BIN)/python -m pytest -m 'not alone' -n 2 --dist loadfile
 
 test-bluetooth: .venv/dev.done
 	$(BIN)/python tools/bluetooth_guest.py
@@ -24,9 +36,9 @@ mutants: .venv/dev.done
 lint: .venv/dev.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/pyright
-	$(BIN)/pyright --project firmware/pyright-rp2.json
-	$(BIN)/pyright --project firmware/pyright-esp32.json
+	$(IDLE) $(BIN)/pyright
+	$(IDLE) $(BIN)/pyright --project firmware/pyright-rp2.json
+	$(IDLE) $(BIN)/pyright --project firmware/pyright-esp32.json
 
 speed: .venv/dev.done
 	$(BIN)/python tools/speed.py

@@ -26,8 +26,9 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-# These run against the wall clock, or use every core, so `make test` runs nothing beside them.
-ALONE = ("ble", "board", "controller", "docs", "firmware_checks", "install", "live")
+# These run against the wall clock. `make test` runs them one at a time, and gives the rest only
+# the processor time that they leave.
+ALONE = ("board", "contact", "controller", "docs", "install", "live", "lsl", "recorder")
 
 
 @pytest.hookimpl(tryfirst=True)

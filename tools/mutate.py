@@ -25,7 +25,9 @@ MODULES += [f"actuators.{name}" for name in ("ramp", "run_limit", "sensors", "mo
 MODULES += [f"actuators.{name}" for name in ("hands", "chair", "chair_outputs")]
 _TESTS = ROOT / "tests" / "firmware"
 _FIRST_TRY = {"channel": "protocol", "controller": "protocol", "actuators.chair": "chair"}
-_SECONDS = 30  # after which a mutant has hung, which its tests would notice too
+# After this a mutant has hung, which its tests would notice too. By the wall clock, a survivor on
+# a busy machine would pass for hung.
+_PROCESSOR_SECONDS = 30
 
 
 class Mutant(NamedTuple):
@@ -86,7 +88,7 @@ def survives(mutant: Mutant) -> bool:
     if child:
         return os.waitpid(child, 0)[1] == 0
     try:
-        signal.alarm(_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, _PROCESSOR_SECONDS)
         sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115 - until the exit
         exec(mutant.source, vars(importlib.import_module(f"mubridge_firmware.{mutant.module}")))
         likeliest = _FIRST_TRY.get(mutant.module, "hands" if "." in mutant.module else "supervisor")
