@@ -123,6 +123,11 @@ class Lockstep:
         return self.view.get("prompt", {}).get("look", "")
 
     @property
+    def shown_s(self) -> float:
+        """When the screen showed this prompt, in the recording."""
+        return self._shown_at[self.view["prompt"]["number"]] - self._began
+
+    @property
     def moving(self) -> str | None:
         """By the firmware's own account."""
         motion = self.firmware.supervisor.actuator.motion

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import date, timedelta
 from pathlib import Path
@@ -32,9 +32,19 @@ PHONE: Any = {"width": 375, "height": 667}
 class StationProcess:
     """A context manager. It listens on a free loopback port."""
 
-    def __init__(self, folder: Path, *options: object, **popen: Any) -> None:
+    def __init__(
+        self, folder: Path, *options: object, prefix: Sequence[str] = (), **popen: Any
+    ) -> None:
         self.folder = Folder(folder)
-        self._command = [sys.executable, "-m", "mubridge", "station", "--folder", str(folder)]
+        self._command = [
+            *prefix,
+            sys.executable,
+            "-m",
+            "mubridge",
+            "station",
+            "--folder",
+            str(folder),
+        ]
         self._command += ["--listen", "127.0.0.1:0", *map(str, options)]
         self._popen = popen
 
@@ -45,6 +55,7 @@ class StationProcess:
         )
         assert self.process.stdout
         self.link = self.process.stdout.readline().strip()
+        self.process.stdout.close()
         self.origin, _, self.token = self.link.partition("/?token=")
         assert self.token, "the station did not start"
         return self
@@ -59,7 +70,7 @@ class StationProcess:
         """As a power cut would: the station and every process of its own."""
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.communicate()
+        self.process.wait()
 
     def workers(self) -> list[int]:
         tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
@@ -221,9 +232,11 @@ def invent_history(person: Person, days: int, skipped: float = 0.0) -> None:
 
 
 def _invent_trial(index: int, mode: str, skill: float, chance: random.Random) -> records.Trial:
-    trial = records.Trial(index + 1, records.CATCH, 12.0 * index, detected=chance.random() < 0.08)
+    trial = records.Trial(
+        index + 1, records.CATCH, 12.0 * index, threshold=0.9, detected=chance.random() < 0.08
+    )
     if index % 5 == 4:
-        return trial
+        return trial._replace(opposite_db=chance.gauss(0, 2), same_db=chance.gauss(0, 2))
     hit = chance.random() < skill
     helped = None if mode == BRAIN else records.ASSISTED
     trial = trial._replace(kind=records.CUE, detected=hit)

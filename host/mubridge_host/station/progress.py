@@ -61,13 +61,16 @@ class Totals:
         self.brain = sum(session.brain for session in given)
         self.assisted = sum(session.assisted for session in given)
         self.passive = sum(session.passive for session in given)
+        self.unfinished = sum(session.unfinished for session in given)
         self.minutes = sum(session.seconds for session in therapy) / 60
         self.cued = Detection.of(therapy, BRAIN, ASSIST)
         # The brain answers to being moved, so these say little about effort.
         self.guided = Detection.of(therapy, GUIDED)
         self.self_paced = Detection.of(therapy, SELF_PACED)
-        self.opposite_db = _mean((s.opposite_db, s.rhythm_trials) for s in therapy)
-        self.same_db = _mean((s.same_db, s.rhythm_trials) for s in therapy)
+        still = [session for session in therapy if session.choice in (BRAIN, ASSIST)]
+        self.opposite_db = _mean((s.opposite_db, s.rhythm_trials) for s in still)
+        self.same_db = _mean((s.same_db, s.rhythm_trials) for s in still)
+        self.chance_db = _mean((s.chance_db, s.rhythm_catches) for s in still)
         self.pain = max((s.pain for s in given if s.pain is not None), default=None)
         self.fatigue = max((s.fatigue for s in given if s.fatigue is not None), default=None)
 

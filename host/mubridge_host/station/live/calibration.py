@@ -12,6 +12,7 @@ from mubridge.recorder.brainvision import CUE, Marker
 from mubridge_host.station.live import prompts
 from mubridge_host.station.live.stage import Paused, Stage, Steps
 from mubridge_host.station.live.trainer import Answer, Question, Trainer
+from mubridge_host.station.messages import FINISH
 from mubridge_host.station.protocol import FEWEST_TRIALS, RELAX, Protocol
 from mubridge_host.station.store.records import Trial
 
@@ -81,6 +82,7 @@ class Calibration:
         self._unchecked = known if protocol.stop_early else None
         self._look_at = FIRST_LOOK if protocol.stop_early else len(self._runs.cues)
         self._asked: Question | None = None
+        self._delivered: Question | None = None
         self._passed: Answer | None = None
         self._ending = ""
 
@@ -132,7 +134,11 @@ class Calibration:
     def _ask(self, start: Path | str | None, check: bool = False, keep: Path | None = None) -> None:
         journal = self._stage.journal
         self._asked = Question(journal.place.header, self._events, start, check, keep)
-        journal.recorder.afterwards(partial(self._trainer.ask, self._asked))
+        journal.recorder.afterwards(partial(self._deliver, self._asked))
+
+    def _deliver(self, question: Question) -> None:
+        self._trainer.ask(question)
+        self._delivered = question
 
     def _hear(self) -> Answer | None:
         assert self._asked
@@ -150,14 +156,16 @@ class Calibration:
         stage, final = self._stage, None
         stage.show(prompts.TRAINING)
         while not self._passed:
-            if not self._asked:
+            if (
+                not self._asked or self._asked is not self._delivered
+            ):  # the recorder may have failed
                 header = stage.journal.place.header
                 self._asked = final = Question(header, self._events, self._own, keep=self._keep)
-                self._trainer.ask(final)
+                self._deliver(final)
             if (answer := self._hear()) and final:
                 return answer
-            stage.screen.listen()
-            if stage.screen.station_has_gone:
+            orders = {order.name for order in stage.screen.listen()}
+            if FINISH in orders or stage.screen.station_has_gone:
                 return None
             stage.publish(self)
             time.sleep(0.02)

@@ -7,7 +7,7 @@ from mubridge.recorder.brainvision import CUE, Marker
 from mubridge_host.station.live import prompts
 from mubridge_host.station.live.calibration import ALL_DONE, Runs
 from mubridge_host.station.live.stage import Stage, Steps
-from mubridge_host.station.live.strokes import Strokes
+from mubridge_host.station.live.strokes import UNSAVED, Strokes
 from mubridge_host.station.live.therapy import MINUTES_DONE, REPETITIONS_DONE
 from mubridge_host.station.protocol import Protocol
 from mubridge_host.station.store.records import PASSIVELY, Trial
@@ -22,6 +22,7 @@ class PassiveRuns:
         self._stage, self._protocol, self._side = stage, protocol, today.prescription.side
         self._hand, self._strokes = stage.exoskeleton, Strokes(stage, stage.exoskeleton)
         self._repetitions, self._seconds = today.repetitions_left, today.seconds_left
+        self._longer_s = max(0.0, today.prescription.rest_s - protocol.rest_s)
         sides = [side for side in protocol.labels(self._side) if side in self._hand.axes]
         self._runs = Runs(stage, protocol, sides, chance)
         self.open_hands = self._strokes.open_hands
@@ -36,7 +37,7 @@ class PassiveRuns:
 
     def trial(self) -> Steps:
         stage, runs, trial_s = self._stage, self._runs, self._protocol.trial_s
-        yield from runs.rest(self._strokes.cooling_s)
+        yield from runs.rest(self._longer_s + self._strokes.cooling_s)
         yield from stage.idle_until(lambda: self._hand.is_ready)
         if self.ending():
             return
@@ -44,7 +45,8 @@ class PassiveRuns:
         yield from runs.warn(side)
         verb, label = self._hand.next_verb(side), f"{PASSIVELY} {side}"
         stage.show(prompts.moving(verb, side, PASSIVELY))
-        trial = Trial(stage.journal.next_trial, label, stage.clock.now_s)
+        number = stage.journal.next_trial if side == self._side else UNSAVED
+        trial = Trial(number, label, stage.clock.now_s)
         trial = trial._replace(moved_by=PASSIVELY, direction=verb)
         trial = yield from self._strokes.make(side, trial)
         if not trial.finished:
@@ -59,8 +61,8 @@ class PassiveRuns:
     def report(self) -> dict[str, Any]:
         return {
             "done": self._stage.journal.saved.repetitions,
-            "goal": min(len(self._runs.cues), self._repetitions),
-            "unit": "movements",
+            "goal": min(self._runs.cues.count(self._side), self._repetitions),
+            "unit": f"movements of the {self._side} hand",
             "side": self._side,
             "closed": self._hand.percent_closed(self._side),
         }

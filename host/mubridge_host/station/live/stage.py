@@ -23,6 +23,7 @@ from mubridge_host.station.live.screen import LEASE_SECONDS, Screen
 from mubridge_host.station.messages import FINISH, OPEN_HAND, PAUSE, RESUME, SCREEN_LOST, Order
 
 LONGEST_IDLE_SECONDS = 30 * 60
+_ORDER_SECONDS = 2  # an order that took longer to come may no longer be wanted
 FINISHED_EARLY = "The session was finished from the screen."
 STATION_STOPPED = "The session ended because the station was stopped."
 DISK_FULL = "The session ended because the kit's storage is full. All that came before is kept."
@@ -80,6 +81,7 @@ class Stage:
         """Returns why it ended."""
         hand = self.exoskeleton
         with closing(self._conduct(activity)) as steps:
+            next(steps)  # to its first wait, which must see a stop that came while connecting
             for chunk in chunks:
                 at, before_s = time.monotonic(), self.clock.now_s
                 self.clock.arrive(chunk, at)
@@ -133,7 +135,8 @@ class Stage:
                 if any(order.name == PAUSE for order in self._orders):
                     paused_at = time.monotonic()
                 elif self.screen.silent_s <= LEASE_SECONDS:
-                    wanted = {order.name for order in self._orders if order.stamp >= paused_at}
+                    since = max(paused_at, time.monotonic() - _ORDER_SECONDS)
+                    wanted = {order.name for order in self._orders if order.stamp >= since}
         finally:
             self.journal.recorder.mark(Marker(BAD, "paused", paused_s, self.clock.now_s - paused_s))
         self._reason, self._was_armed = "", False

@@ -11,6 +11,7 @@ from mubridge_host.station.live.stage import Moment, Paused, Stage, Steps
 from mubridge_host.station.store.records import BY_BRAIN, PASSIVELY, Trial
 
 COOLING_SECONDS = 10
+UNSAVED = 0  #: as a trial's number, for a stroke that is no repetition
 _MOST_FAILURES = 3
 _COOLING = prompts.Prompt("rest", "Rest while the motor cools", "Rest")
 
@@ -28,7 +29,7 @@ class Strokes:
         assert trial.direction and trial.moved_by
         label = f"{trial.moved_by} {trial.direction} {side}"
         stroke = hand.start(side, trial.direction, trial.moved_by == BY_BRAIN)
-        if trial.number:
+        if trial.number != UNSAVED:
             stage.journal.save(trial._replace(finished=False))
         onset: Moment | None = None
         try:
@@ -45,12 +46,12 @@ class Strokes:
                 trial = trial._replace(onset_s=onset.time_s, doubt_ms=onset.doubt_ms)
             if not stroke.moved:
                 trial = trial._replace(moved_by=None, finished=None)
-            if trial.number:
+            if trial.number != UNSAVED:
                 stage.journal.save(trial)
         if stroke.moved:
             self._failures = 0
             stage.journal.recorder.mark(Marker(RESPONSE, "still", stage.clock.now_s))
-        else:
+        elif stroke.sent_at is not None:  # else late EEG held it back
             yield from self._cope()
         return trial
 
@@ -68,11 +69,14 @@ class Strokes:
             raise Paused(f"The exoskeleton is not moving when it is told to. {advise(status)}")
 
     def open_hands(self) -> Steps:
-        """So that nobody is left clamped. These strokes are no repetitions."""
+        """So that nobody is left clamped."""
         stage, hand = self._stage, self.exoskeleton
         for side in filter(hand.needs_opening, hand.axes):
-            trial = opening = Trial(0, "opening", 0.0, moved_by=PASSIVELY, direction="open")
-            while trial is opening or not trial.moved_by:
+            trial = opening = Trial(UNSAVED, "opening", 0.0, moved_by=PASSIVELY, direction="open")
+            cut_short = 0
+            while not trial.finished:
+                if (cut_short := cut_short + (trial.finished is False)) >= _MOST_FAILURES:
+                    raise Paused("The hand has not opened fully. Hold the release button.")
                 stage.show(prompts.Prompt("warning", "The kit will open the hand", side=side))
                 yield from stage.wait(1)
                 yield from stage.idle_until(lambda: hand.is_ready)

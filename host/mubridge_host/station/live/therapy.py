@@ -112,7 +112,7 @@ class Therapy:
             onset = stage.now(CATCH)
         trial, watch = self._begin(CATCH, CATCH, onset, self._plan.attempt_s)
         yield from stage.wait(watch.end_s - stage.clock.now_s)
-        stage.journal.save(_scored(trial, watch))
+        stage.journal.save(self._with_rhythms(_scored(trial, watch)))
         if self._triggers and watch.detected is not None:
             self._difficulty.catch(watch.detected)
 
@@ -130,9 +130,8 @@ class Therapy:
             return
         triggered = yield from self._await_trigger(watch, cued)
         trial = _scored(trial, watch)
-        if cued and stage.rhythms:
-            at_s = onset.time_s
-            trial = trial._replace(**stage.rhythms.change_db(side, at_s, at_s, stage.clock.now_s))
+        if cued:
+            trial = self._with_rhythms(trial)
             if self._triggers and watch.detected is not None:
                 self._difficulty.cue(watch.detected)
         if triggered or self._mode == ASSIST:
@@ -142,6 +141,11 @@ class Therapy:
         elif cued:
             self._rest = prompts.MISSED
             stage.journal.save(trial)
+
+    def _with_rhythms(self, trial: Trial) -> Trial:
+        rhythms, at_s = self._stage.rhythms, trial.onset_s
+        assert rhythms
+        return trial._replace(**rhythms.change_db(self._side, at_s, at_s, self._stage.clock.now_s))
 
     def _await_trigger(self, watch: Watch, cued: bool) -> Generator[None, None, bool]:
         """True only on the very hop of the detection, and only if its EEG is fresh and clean."""

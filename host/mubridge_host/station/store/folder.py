@@ -93,12 +93,15 @@ class Folder:
     def arriving(self, identifier: str) -> Iterator[Person]:
         """A person's folder that appears whole, or not at all."""
         final = self._people / identifier
-        if final.exists():
-            raise MubridgeError("That person is already on this kit. Delete them here first.")
         staged = Person(self._people / f".{identifier}.partial")
         try:
             make_private(staged.folder / MODELS)
             yield staged
+            if final.exists():  # only now, so that nobody is deleted for a backup that is unsound
+                raise MubridgeError(
+                    "That backup is sound, but its person is already on this kit. To go back to "
+                    "it, delete them here first."
+                )
             self.refuse_namesake(staged.records.name())
             staged.folder.rename(final)
         finally:
@@ -110,13 +113,16 @@ class Folder:
             Records.create(staged.folder / RECORDS, name, day, prescription)
         return self.person(identifier)
 
+    def own_protocols(self) -> dict[str, Path]:
+        paths = sorted(self._protocols.glob("[!.]*.[Tt][Oo][Mm][Ll]"))
+        return {f"own-{path.stem}": path for path in paths}
+
     def protocols(self) -> dict[str, Protocol | str]:
         """By name, the shipped ones first. One that cannot be used gives the reason."""
         found: dict[str, Protocol | str] = {}
         shipped = ("attempt", "imagery", "voluntary", "passive")
         paths = {name: protocol.SHIPPED / f"{name}.toml" for name in shipped}
-        own = sorted(self._protocols.glob("[!.]*.[Tt][Oo][Mm][Ll]"))
-        for name, path in (paths | {f"own-{path.stem}": path for path in own}).items():
+        for name, path in (paths | self.own_protocols()).items():
             try:
                 found[name] = Protocol.load(path)
             except (MubridgeError, OSError) as error:

@@ -16,15 +16,19 @@ CALIBRATION, THERAPY = "calibration", "therapy"
 CUE, CATCH, UNCUED = "cue", "catch", "uncued"
 BY_BRAIN, ASSISTED, PASSIVELY = "brain", "assisted", "passive"
 _SCHEMA = (Path(__file__).parent / "schema.sql").read_text()
+# Where the signal was too poor to score, a cue is a miss and a catch trial is left out. Either way
+# the doubt counts against the decoder.
 TOTALS = f"""
-UPDATE sessions SET seconds = :seconds, (trials, brain, assisted, passive, cues, hits, catches,
-    false_hits, rhythm_trials, opposite_db, same_db) = (
+UPDATE sessions SET seconds = :seconds, (trials, brain, assisted, passive, unfinished, cues, hits,
+    catches, false_hits, rhythm_trials, opposite_db, same_db, rhythm_catches, chance_db) = (
     SELECT count(*), total(moved_by = '{BY_BRAIN}'), total(moved_by = '{ASSISTED}'),
-        total(moved_by = '{PASSIVELY}'),
-        total(kind = '{CUE}' AND detected NOT NULL), total(kind = '{CUE}' AND detected),
-        total(kind = '{CATCH}' AND detected NOT NULL), total(kind = '{CATCH}' AND detected),
-        count(opposite_db), avg(opposite_db), avg(same_db)
-    FROM trials WHERE session = :session)
+        total(moved_by = '{PASSIVELY}'), total(NOT finished),
+        total(kind = '{CUE}' AND threshold NOT NULL), total(kind = '{CUE}' AND detected),
+        total(caught AND detected NOT NULL), total(caught AND detected),
+        count(opposite_db) FILTER (WHERE NOT caught), avg(opposite_db) FILTER (WHERE NOT caught),
+        avg(same_db) FILTER (WHERE NOT caught),
+        count(opposite_db) FILTER (WHERE caught), avg(opposite_db) FILTER (WHERE caught)
+    FROM (SELECT *, kind = '{CATCH}' AS caught FROM trials WHERE session = :session))
 WHERE number = :session
 """
 
@@ -63,6 +67,7 @@ class Session(NamedTuple):
     brain: int
     assisted: int
     passive: int
+    unfinished: int  #: of those three
     cues: int
     hits: int
     catches: int
@@ -70,6 +75,8 @@ class Session(NamedTuple):
     rhythm_trials: int
     opposite_db: float | None
     same_db: float | None
+    rhythm_catches: int
+    chance_db: float | None  #: `opposite_db` in the catch trials
 
     @property
     def repetitions(self) -> int:
@@ -84,16 +91,16 @@ class Records:
 
     @classmethod
     def create(cls, path: Path, name: str, day: str, prescription: Prescription) -> "Records":
-        records = cls(path)
-        with records._open("rwc") as database:
+        path.touch(0o600)
+        with (records := cls(path))._open() as database:
             database.executescript(f"BEGIN; {_SCHEMA}")
             database.execute("INSERT INTO person VALUES (?)", [name])
         records.prescribe(name, day, prescription)
         return records
 
     @contextmanager
-    def _open(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
-        address = f"{self._path.absolute().as_uri()}?mode={mode}"
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        address = f"{self._path.absolute().as_uri()}?mode=rw"
         try:
             with closing(sqlite3.connect(address, timeout=10, uri=True)) as database, database:
                 # A commit is the journal's deletion, which only EXTRA carries through a power cut.

@@ -35,13 +35,16 @@ CREATE TABLE sessions (
     brain INTEGER NOT NULL DEFAULT 0,
     assisted INTEGER NOT NULL DEFAULT 0,
     passive INTEGER NOT NULL DEFAULT 0,
+    unfinished INTEGER NOT NULL DEFAULT 0,
     cues INTEGER NOT NULL DEFAULT 0,
     hits INTEGER NOT NULL DEFAULT 0,
     catches INTEGER NOT NULL DEFAULT 0,
     false_hits INTEGER NOT NULL DEFAULT 0,
     rhythm_trials INTEGER NOT NULL DEFAULT 0,
     opposite_db REAL,
-    same_db REAL
+    same_db REAL,
+    rhythm_catches INTEGER NOT NULL DEFAULT 0,
+    chance_db REAL
 ) STRICT;
 
 CREATE TABLE trials (

@@ -29,11 +29,10 @@ routes = web.RouteTableDef()
 @form
 async def start(visit: Visit) -> dict[str, Any]:
     desk = visit.station.desk
-    stops = desk.stops
     desk.refuse_if_busy()
     job, reserve = await asyncio.to_thread(_prepare, visit)
     await desk.clear()
-    if desk.stops != stops:
+    if str(desk.stops) != visit.stops:
         raise MubridgeError("Stop was pressed, so nothing was started.")
     return {"run": desk.start(job, reserve)}
 

@@ -31,7 +31,11 @@ def progress_charts(progress: Progress) -> list[Chart]:
         "Passive": lambda t: t.passive,
     }
     detection = {"Cued": lambda t: t.cued.hit_percent, "Chance": lambda t: t.cued.chance_percent}
-    rhythms = {"Opposite side": lambda t: t.opposite_db, "Same side": lambda t: t.same_db}
+    rhythms = {
+        "Opposite side": lambda t: t.opposite_db,
+        "Same side": lambda t: t.same_db,
+        "Chance": lambda t: t.chance_db,
+    }
     feeling = {"Pain": lambda t: t.pain, "Fatigue": lambda t: t.fatigue}
     return [
         _chart("Repetitions", f"Strokes each {each}.", points, repetitions, 4, stacked=True),

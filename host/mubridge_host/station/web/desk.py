@@ -57,7 +57,7 @@ class Desk:
         if running := self.running:
             job = running.job
             view |= {"run": running.id, "kind": job.kind, "person": job.person.id, **running.view}
-        return {**view, "ended": self._ended, "sent": time.monotonic()}
+        return {**view, "stops": self.stops, "ended": self._ended, "sent": time.monotonic()}
 
     def _changed(self) -> None:
         for viewer in self.viewers.values():
@@ -68,11 +68,16 @@ class Desk:
         alive = holder and time.monotonic() - holder.heard_at < CONTROL_SECONDS
         return bool(alive) and screen != self._holder
 
+    @property
+    def _is_paused(self) -> bool:
+        return bool(self.running and self.running.view.get("reason"))
+
     def claim(self, screen: str, by_force: bool = False) -> None:
         if self._is_anothers(screen) and not by_force:
             raise MubridgeError("Another screen has control. Press Take control first.")
         if screen != self._holder:
-            if self._holder in self.viewers:  # else its leaving has paused already
+            # Else it has paused already, and this screen may be asking to carry on.
+            if self._holder in self.viewers and (by_force or not self._is_paused):
                 self._pause("Another screen took control, so everything stopped.")
             self._holder = screen
             self._changed()
@@ -101,6 +106,7 @@ class Desk:
 
     def stop(self) -> None:
         self.stops += 1
+        self._changed()
         self.order(Order(PAUSE, reason="Nothing moves until you carry on."))
 
     def order(self, order: Order) -> None:

@@ -35,6 +35,7 @@ def kit(visit: Visit) -> web.Response:
         settings=Settings.load(folder.settings),
         boards=[*TRAITS, LSL],
         ports=find_ports(),
+        own_protocols=folder.own_protocols(),
         free_bytes=shutil.disk_usage(folder.path).free,
     )
 
@@ -78,6 +79,15 @@ def _upload(visit: Visit) -> tuple[IO[bytes], str]:
 def add_protocol(visit: Visit) -> dict[str, Any]:
     visit.station.folder.add_protocol(*_upload(visit))
     return {"said": "Added. It is now offered under Calibrate."}
+
+
+@routes.post("/kit/remove-protocol")
+@form
+def remove_protocol(visit: Visit) -> dict[str, Any]:
+    visit.require_pin()
+    if path := visit.station.folder.own_protocols().get(visit.typed.get("protocol", "")):
+        path.unlink()
+    return {"page": "/kit"}
 
 
 @routes.post("/kit/restore")

@@ -100,8 +100,7 @@ def therapy(visit: Visit) -> web.Response:
 @page
 def result(visit: Visit) -> web.Response:
     session = visit.person.records.session(int(visit.request.match_info["session"]))
-    values = {"session": session, "totals": Totals([session]), "today": _today(visit)}
-    return visit.render_person("session", **values)
+    return visit.render_person("session", session=session, totals=Totals([session]))
 
 
 @routes.post(r"/people/{person}/sessions/{session:\d{1,9}}")

@@ -10,6 +10,7 @@ from datetime import date
 from typing import IO, Any
 
 from aiohttp import BodyPartReader, web
+from aiohttp.http import HttpProcessingError
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mubridge.errors import MubridgeError
@@ -68,6 +69,8 @@ class Visit:
     def __init__(self, request: web.Request) -> None:
         self.request, self.station = request, request.app[STATION]
         self.typed: dict[str, str] = {}
+        #: How many stops the screen knew of when it sent this.
+        self.stops = request.headers.get("X-Stops") or str(self.station.desk.stops)
         self.upload: tuple[IO[bytes], str] | None = None
 
     @property
@@ -192,7 +195,10 @@ def form(handle: Callable[[Visit], Any]) -> Handler:
         try:
             with ExitStack() as stack:
                 visit.station.desk.claim(visit.screen)
-                await visit.read_form(stack)
+                try:
+                    await visit.read_form(stack)
+                except (ValueError, AssertionError, HttpProcessingError) as error:
+                    raise MubridgeError("The form did not arrive whole. Send it again.") from error
                 async with visit.station.forms:
                     return web.json_response(await _call(handle, visit))
         except (MubridgeError, OSError) as error:

@@ -55,7 +55,8 @@ function draw() {
 
 export async function post(address, body) {
   try {
-    const response = await fetch(address, { method: "POST", body, headers: { "X-Screen": screen } });
+    const headers = { "X-Screen": screen, "X-Stops": drawn.stops ?? "" }; // a stop may overtake a start
+    const response = await fetch(address, { method: "POST", body, headers });
     const isJson = response.headers.get("Content-Type")?.includes("json");
     return isJson ? await response.json() : { error: await response.text() };
   } catch {

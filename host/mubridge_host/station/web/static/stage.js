@@ -51,7 +51,7 @@ function draw(view, prompt) {
   meter.firstElementChild.style.width = `${view.feedback ?? 0}%`;
   byId("resume").hidden = !paused || view.taken;
   byId("open-hand").hidden = !paused || view.taken || !view.can_open;
-  byId("finish").hidden = view.taken || !(paused || prompt === CONNECTING);
+  byId("finish").hidden = view.taken || !(paused || prompt.look === "wait");
   byId("pause").disabled = prompt.look === "paused";
 }
 

@@ -1,0 +1,306 @@
+"""The station in real Chromium, with a simulated user, the emulated board and MicroPython."""
+
+import csv
+import http.server
+import io
+import itertools
+import threading
+import time
+from datetime import date, timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from boards import attended, install, pulses
+from kit import wait_until
+from kits import kit
+from mubridge_host.station.messages import SCREEN_LOST
+from station_rig import (
+    PHONE,
+    PIN,
+    TABLET,
+    StationProcess,
+    add_person,
+    chromium,
+    enrol,
+    invent_history,
+)
+
+pytestmark = pytest.mark.alone
+NAME = "=<img src=x onerror=alert(1)>\"'{{7*7}}&amp;"
+expect.set_options(timeout=30_000)
+
+# What is wrong with the page as it is laid out: overflow, small targets, weak contrast, no label.
+AUDIT = """() => {
+  const found = [], root = document.documentElement;
+  if (root.scrollWidth > innerWidth) found.push("scrolls sideways");
+  const stop = document.getElementById("stop"), box = stop.getBoundingClientRect();
+  const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+  if (!stop.contains(top) || box.height < 60 || box.bottom > innerHeight) found.push("stop");
+  for (const each of document.querySelectorAll("button, .button, nav a, input, select, summary")) {
+    if (!each.checkVisibility()) continue;
+    const target = (each.closest("label") ?? each).getBoundingClientRect();
+    if (Math.min(target.width, target.height) < 44) found.push(`small: ${each.outerHTML}`);
+    if (each.matches("input, select") && !each.labels.length) found.push(`bare: ${each.outerHTML}`);
+  }
+  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((v) => v / 255)
+    .map((v) => (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4))
+    .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
+  for (const each of document.querySelectorAll("body *")) {
+    const worded = [...each.childNodes].some((n) => n.nodeType === 3 && n.data.trim());
+    if (!worded || !each.checkVisibility()) continue;
+    let behind = each;
+    while (getComputedStyle(behind).backgroundColor.endsWith(", 0)")) behind = behind.parentElement;
+    const ink = light(getComputedStyle(each).color);
+    const ratio = ink / light(getComputedStyle(behind).backgroundColor);
+    if (Math.max(ratio, 1 / ratio) < 4.5) found.push(`faint: ${each.outerHTML}`);
+  }
+  return found;
+}"""
+SPEECH = "speechSynthesis.speak = (speech) => console.log(`said ${speech.text}`)"
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    program("chromium")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any script error, dialogue box, or request that leaves the station."""
+    with browser.new_context(viewport=TABLET) as context:
+        page, faults = context.new_page(), []
+        page.said = []
+        page.add_init_script(SPEECH)
+
+        def hear(message):
+            if message.text.startswith("said "):
+                page.said.append(message.text.removeprefix("said "))
+            elif "Content Security Policy" in message.text:
+                faults.append(message.text)
+
+        page.on("console", hear)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box))
+        yield page
+        assert faults == []
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name).first.click()
+
+
+def audit(page):
+    for size in (PHONE, {"width": 768, "height": 1024}, TABLET):
+        page.set_viewport_size(size)
+        assert page.evaluate(AUDIT) == [], (page.url, size)
+
+
+def expect_look(page, look):
+    expect(page.locator("#cue")).to_have_attribute("data-look", look)
+
+
+def carry_on_until_the_result(page):
+    """A busy test machine can stall the browser for a second, which rightly stops the session."""
+    deadline = time.monotonic() + 150
+    while "/sessions/" not in page.url:
+        assert time.monotonic() < deadline, page.inner_text("body")
+        if page.get_by_text(SCREEN_LOST).is_visible():
+            press(page, "Carry on")
+        page.wait_for_timeout(200)
+
+
+def home(page, controller):
+    controller.set_switch("release", True)
+    expect(page.locator("#advice")).to_contain_text("release button was pressed")
+    controller.set_switch("release", False)
+
+
+def test_from_a_new_person_to_the_report(page, controller, tmp_path):
+    install(controller, kit("servo"))
+    link = f"serial:{controller.port}"
+    with StationProcess(tmp_path, "--simulate", "--speed", 5, "--link", link) as station:
+        page.goto(station.link)
+        assert station.token not in page.url
+        audit(page)
+        add_person(page, NAME, repetitions=4, rest_s=3)
+        expect(page.locator("header bdi")).to_have_text(NAME)
+
+        press(page, "Check the signal")
+        expect(page.locator("#summary")).to_have_text("All electrodes are good.")
+        assert len(page.locator("polyline").first.get_attribute("points").split()) == 200
+        audit(page)
+        press(page, "Therapy", "link")
+        expect(page.get_by_label("Brain-triggered")).to_be_disabled()
+        expect(page.get_by_label("Assisted")).to_be_checked()
+
+        press(page, "Calibrate", "link")
+        audit(page)
+        press(page, "Start calibration")
+        expect_look(page, "go")
+        press(page, "Pause")
+        expect_look(page, "paused")
+        audit(page)
+        press(page, "Carry on")
+        carry_on_until_the_result(page)
+        expect(page.locator("h1")).to_have_text("The kit can tell when you try to move.")
+        assert {"Squeeze", "Stay loose", "Rest", "Stopped"} <= set(page.said)
+        audit(page)
+
+        press(page, "Next: therapy", "link")
+        audit(page)
+        page.get_by_role("button", name="Start therapy").press("Enter")
+        expect(page.locator("#advice")).to_contain_text("Hold the release button")
+        audit(page)
+        home(page, controller)
+        controller.changes.clear()
+        with attended(controller):
+            carry_on_until_the_result(page)
+        widths = [width for _, width in pulses(controller)]
+        assert (max(widths), widths[-1]) == pytest.approx((2000, 1000), abs=5)
+        assert sum(a < 1500 <= b for a, b in itertools.pairwise(widths)) == 2
+        expect(page.locator(".figures")).to_contain_text("4brain-triggered")
+        audit(page)
+        page.locator("[name=pain][value='2']").check()
+        page.locator("[name=fatigue][value='5']").check()
+        press(page, "Save, and see progress")
+
+        page.wait_for_url("**/progress")
+        audit(page)
+        with page.expect_download() as download:
+            press(page, "Sessions as CSV", "link")
+        rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
+        assert [rows[-1][key] for key in ("person", "brain", "pain")] == [f"'{NAME}", "4", "2"]
+        press(page, "Report", "link")
+        expect(page.locator("h1")).to_have_text(f"Therapy report: {NAME}")
+        expect(page.locator("main")).to_contain_text("Control was found in 1 of 1 calibrations")
+        expect(page.locator("main")).to_contain_text("Simulated.")
+        audit(page)
+        assert page.pdf().count(b"/Type /Page\n") == 1
+        press(page, "Therapy", "link")
+        expect(page.locator("main")).to_contain_text("Today's therapy is done.")
+        assert page.locator("img").count() == 0
+
+
+def test_losing_the_browser_stops_the_real_firmware(page, controller, tmp_path):
+    install(controller, kit("servo", stroke_ms=4000, longest_run_ms=9000))
+    enrol(tmp_path, rest_s=3)
+    link = f"serial:{controller.port}"
+
+    def stopped_after(mishap):
+        """Seconds from the mishap, in mid-stroke, to the servo's last change."""
+        expect_look(page, "moving")
+        count = len(pulses(controller))
+        wait_until(lambda: len(pulses(controller)) > count + 5)
+        began = time.monotonic()
+        mishap()
+        time.sleep(max(0, began + 2 - time.monotonic()))
+        return pulses(controller)[-1][0] - began
+
+    with StationProcess(tmp_path, "--simulate", "--speed", 4, "--link", link) as station:
+        # Plain HTTP under a name, as on the kit's own network.
+        page.goto(station.link.replace("127.0.0.1", "kit.test"))
+        press(page, "Ada", "link")
+        press(page, "Therapy", "link")
+        page.get_by_label("Passive").check()
+        press(page, "Start therapy")
+        home(page, controller)
+        with attended(controller):
+            expect_look(page, "rest")
+        awake = """() => { const v = document.getElementById("awake");
+          const tracks = v.srcObject.getTracks().length;
+          return [isSecureContext, v.paused, v.muted, v.videoWidth, tracks] }"""
+        assert page.evaluate(awake) == [False, False, False, 2, 2]
+
+        freeze = "() => { for (const end = Date.now() + 1800; Date.now() < end; ); }"
+        assert 0.5 < stopped_after(lambda: page.evaluate(freeze)) < 1.6
+        expect(page.locator("#advice")).to_contain_text(SCREEN_LOST)
+        for mishap in (lambda: page.keyboard.press("Escape"), page.reload):
+            press(page, "Carry on")
+            assert stopped_after(mishap) < 0.9
+            expect_look(page, "paused")
+        station.kill()
+        expect(page.locator("#offline")).to_be_visible()
+        expect(page.locator("#words")).to_have_text("No connection")
+
+
+class Elsewhere(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+def test_the_kit_s_pages_and_a_page_from_elsewhere(browser, page, tmp_path):
+    person = enrol(tmp_path / "kit", "W" * 80, date.today() - timedelta(60))
+    invent_history(person, 60)
+    with StationProcess(tmp_path / "kit", "--simulate") as station:
+        assert page.goto(station.origin).status == 401
+        page.goto(station.link)
+        for path in ("prescription", "progress", "report?weeks=all"):
+            page.goto(f"{station.origin}/people/{person.id}/{path}")
+            audit(page)
+        page.goto(f"{station.origin}/people/{person.id}/progress")
+        with page.expect_download() as download:
+            press(page, "Back up everything", "link")
+        page.get_by_text("Delete data").click()
+        page.get_by_label("This person").check()
+        for pin in page.locator("[type=password]").all():
+            pin.fill(PIN)
+        press(page, "Delete")
+        expect(page.get_by_text("Nobody is on this kit yet")).to_be_visible()
+
+        press(page, "Restore a backup", "link")
+        form = page.locator("#restore")
+        form.get_by_label("A backup").set_input_files(download.value.path())
+        for pin, outcome in (("0000", "not the therapist's PIN"), (PIN, "days of therapy")):
+            audit(page)
+            form.get_by_label("PIN").fill(pin)
+            form.get_by_role("button", name="Restore").click()
+            expect(page.locator("main")).to_contain_text(outcome)
+        page.goto(f"{station.origin}/card")
+        expect(page.locator("code").first).to_have_text(station.link)
+        audit(page)
+
+        # The same host on another port, so the browser does send the cookie.
+        with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Elsewhere) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            other = page.context.new_page()
+            other.goto(f"http://127.0.0.1:{server.server_port}")
+            attempts = """async (origin) => {
+              const body = new FormData();
+              const options = { credentials: "include" };
+              const blind = { ...options, method: "POST", mode: "no-cors", body };
+              await fetch(origin + "/kit/off", blind).catch(String);
+              const socket = new WebSocket(origin.replace("http", "ws") + "/socket/a");
+              const opened = await new Promise((tell) => {
+                socket.onopen = () => tell(true);
+                socket.onerror = () => tell(false);
+              });
+              return [opened, await fetch(origin + "/card", options).then(() => true, () => false)];
+            }"""
+            assert other.evaluate(attempts, station.origin) == [False, False]
+            other.close()
+            server.shutdown()
+        time.sleep(0.5)
+        assert station.process.poll() is None
+
+        # A tablet whose day is not the kit's.
+        with browser.new_context() as context:
+            tablet = context.new_page()
+            tablet.clock.set_fixed_time(f"{date.today() - timedelta(1)}T12:00:00")
+            tablet.goto(station.link)
+            tablet.get_by_role("link", name="WWW").click()
+            expect(tablet.locator("body")).to_have_attribute(
+                "data-day", str(date.today() - timedelta(1))
+            )
+
+        press(page, "Kit", "link")
+        press(page, "End the simulation")
+        expect(page.locator("h1")).to_contain_text("The simulation has ended")
+        assert station.process.wait(10) == 0
