@@ -7,11 +7,14 @@ IDLE := chrt --idle 0
 # The tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-alone test-rest test-bluetooth campaign mutants lint speed decoding
+.PHONY: demo station test test-alone test-rest test-bluetooth campaign mutants lint speed decoding
 .PHONY: install install-deep
 
 demo: install
 	$(BIN)/mubridge demo
+
+station: install
+	$(BIN)/mubridge station --simulate --speed 2
 
 test: .venv/dev.done
 	@echo "Testing. Each part prints its results when it ends, which takes some minutes."

@@ -1,9 +1,11 @@
+import io
 import re
 import shlex
 
 from boards import EXAMPLES
 from kit import ROOT, mubridge, succeeds
 from mubridge_host.controller.config_file import read_config
+from mubridge_host.station.protocol import Protocol
 
 
 def blocks(page, language):
@@ -43,6 +45,12 @@ def test_each_setting_of_the_examples_is_documented():
         sections = [value for value in read_config(example).values() if isinstance(value, dict)]
         names = [example.name, *(name for section in sections for name in section)]
         assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_the_documented_protocol_has_every_key():
+    (example,) = blocks("docs/station-files.md", "toml")
+    protocol = Protocol.read(io.BytesIO(example.encode()), "example")
+    assert [name for name in vars(protocol) if f"\n{name} = " not in example] == []
 
 
 def test_each_wiring_diagram_has_its_example_s_pins():

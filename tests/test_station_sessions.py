@@ -25,7 +25,7 @@ from mubridge_host.station.prescription import MODES, Prescription
 from mubridge_host.station.protocol import SHIPPED, Protocol
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.today import Today
-from station_lockstep import Lockstep
+from station_lockstep import Lockstep, trying_only_once
 from station_rig import enrol
 
 TODAY = date.today()
@@ -115,19 +115,7 @@ def test_efforts_close_and_open_the_hand_and_the_recording_replays(rig):
 
 
 def moved_without_trying(rig, mode, linger_s, seconds):
-    """One true effort, then none. The brain answers to each stroke, and for a while after."""
-    moved_at = -100
-
-    def script(rig):
-        nonlocal moved_at
-        if rig.moving:
-            rig.obeys, moved_at = False, rig.time_s
-        if rig.time_s < moved_at + linger_s:
-            rig.user.moved = "right"
-        if rig.time_s > seconds:
-            rig.order(FINISH)
-
-    rig.each_hop = script
+    rig.each_hop = trying_only_once(linger_s, seconds)
     return rig.treat(mode)
 
 

@@ -20,7 +20,7 @@ from mubridge.timing import HOP_SECONDS
 from mubridge_host.station.live import trainer
 from mubridge_host.station.live.screen import Screen
 from mubridge_host.station.live.sitting import Metronome, Sitting
-from mubridge_host.station.messages import Beat, Job, Order
+from mubridge_host.station.messages import FINISH, Beat, Job, Order
 from mubridge_host.station.protocol import SHIPPED, Protocol
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.person import Person
@@ -179,3 +179,19 @@ class Lockstep:
 
     def answer(self) -> trainer.Answer | None:
         return self._answers.pop() if self._answers else None
+
+
+def trying_only_once(linger_s: float, seconds: float) -> Callable[[Lockstep], None]:
+    """A script: no effort after the first stroke. The brain answers each, and for a while after."""
+    moved_s = -100.0
+
+    def script(rig: Lockstep) -> None:
+        nonlocal moved_s
+        if rig.moving:
+            rig.obeys, moved_s = False, rig.time_s
+        if rig.time_s < moved_s + linger_s:
+            rig.user.moved = "right"
+        if rig.time_s > seconds:
+            rig.order(FINISH)
+
+    return script

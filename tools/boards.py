@@ -3,10 +3,12 @@
 import json
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from kit import ROOT
+from install_programs import ROOT
+from micropython_board import MicroPythonBoard
 from mubridge import keyring
 from mubridge_firmware import config, files, fitting, keys
 from mubridge_host.controller.flashing import compile_firmware
@@ -16,7 +18,7 @@ HOMING_SECONDS = 3.6
 EXAMPLES = ROOT / "firmware/examples"
 
 
-def install(board, document):
+def install(board: MicroPythonBoard, document: dict) -> None:
     """What `flash` and `fit` would leave, for the whole travel."""
     compile_firmware(board.flash_folder)
     shutil.copy(ROOT / "firmware/mubridge_firmware/main.py", board.flash_folder)
@@ -33,21 +35,21 @@ def install(board, document):
     time.sleep(0.3)
 
 
-def levels(board, name):
+def levels(board: MicroPythonBoard, name: int | str) -> list[int]:
     return [level for _, changed, level in board.changes if changed == str(name)]
 
 
-def pulses(board):
+def pulses(board: MicroPythonBoard) -> list[tuple[float, int]]:
     """(time, µs) of each new width on the servo's pin."""
     return [(at, level // 1000) for at, name, level in board.changes if name == "15" and level]
 
 
 @contextmanager
-def attended(board):
+def attended(board: MicroPythonBoard) -> Iterator[None]:
     """Somebody presses the arm button until the light has come on, once."""
     leaving = Event()
 
-    def attend():
+    def attend() -> None:
         while not leaving.is_set() and 1 not in levels(board, 6):
             board.click("arm", 0.08)
 
