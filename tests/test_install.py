@@ -12,6 +12,7 @@ from kit import ROOT, acting, decide, filtered, mubridge, succeeds
 from mubridge import Bundle
 from mubridge.decoders.softmax import softmax
 from mubridge_host import export
+from station_rig import ScriptedScreen, StationProcess, enrol
 
 
 def install(python, folder, *requirements):
@@ -29,7 +30,7 @@ def wheel(tmp_path_factory):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_demo_runs_from_a_host_install(origin, wheel, program, tmp_path):
+def test_the_demo_and_the_station_run_from_a_host_install(origin, wheel, program, tmp_path):
     if origin == "wheel":
         programs = install(sys.executable, tmp_path / "env", f"{wheel}[host]")
     else:
@@ -46,6 +47,15 @@ def test_the_demo_runs_from_a_host_install(origin, wheel, program, tmp_path):
         "train", "a.edf", "--events", "1=a", "--model", "eegnet", "-o", "a", **installed
     )
     assert "mubridge[deep]" in refused.stderr
+
+    person = enrol(tmp_path / "kit", repetitions=1)
+    station = StationProcess(tmp_path / "kit", "--simulate", "--speed", 5, **installed)
+    with station, ScriptedScreen(station) as screen:
+        screen.start(person, "therapy", "guided")
+        result_page = screen.wait_for_end()["page"]
+        pages = (f"/people/{person.id}/{page}" for page in ("calibrate", "report", "backup.zip"))
+        assert {screen.get(path)[0] for path in (result_page, "/static/main.js", *pages)} == {200}
+    assert person.records.session(1).assisted == 1
 
 
 def test_the_base_install_runs_bundles_on_python_3_10(wheel, program, simulated_bundle, tmp_path):
@@ -66,6 +76,7 @@ def test_the_base_install_runs_bundles_on_python_3_10(wheel, program, simulated_
         "export a",
         "flash a --check",
         "fit --port a",
+        "station",
     ):
         (message,) = mubridge(*line.split(), **installed).stderr.splitlines()
         assert "mubridge[host]" in message

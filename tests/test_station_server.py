@@ -9,13 +9,14 @@ import subprocess
 import time
 from contextlib import closing, contextmanager, suppress
 from datetime import date, timedelta
+from functools import partial
 
 import mne
 import mne_bids
 import numpy as np
 import pytest
 
-from kit import mubridge, require, wait_until
+from kit import MUBRIDGE, mubridge, require, wait_until
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.emulator.cyton import CytonEmulator
 from mubridge.emulator.user import SimulatedUser
@@ -258,6 +259,31 @@ def test_either_process_may_die_alone(tmp_path):
     ]
 
 
+def test_another_wearer_needs_the_therapist_also_after_a_reboot(tmp_path):
+    first = enrol(tmp_path)
+    with (
+        StationProcess(tmp_path, "--link", "virtual") as station,
+        ScriptedScreen(station) as screen,
+    ):
+        base = screen.post("/new", name="Bea", **PLAN)["page"].removesuffix("/setup")
+        screen.start(first, "therapy", "passive")
+    with (
+        StationProcess(tmp_path, "--link", "virtual") as station,
+        ScriptedScreen(station) as screen,
+    ):
+        for path, told in ((f"/people/{first.id}", False), (base, True)):
+            assert (b"Somebody else wore" in screen.get(f"{path}/therapy")[1]) == told
+        start = partial(screen.post, f"{base}/start", kind="therapy", choice="passive")
+        assert "Somebody else wore" in start()["error"]
+        assert "not the therapist's" in start(pin="1111")["error"]
+        screen.run = start(pin=PIN)["run"]
+        screen.wait_for_look("rest")
+        assert b"Somebody else wore" not in screen.get(f"{base}/therapy")[1]
+        screen.post(f"{base}/sessions/1", pain=8, fatigue=0)
+        for step in ("therapy", "progress"):
+            assert b"You rated your pain 8" in screen.get(f"{base}/{step}")[1]
+
+
 def test_a_board_that_is_missing_or_unplugged_is_explained(tmp_path):
     person = enrol(tmp_path)
     with StationProcess(tmp_path) as station, ScriptedScreen(station) as screen:
@@ -300,7 +326,7 @@ def test_a_full_disk_ends_the_session_whole_and_the_station_starts_again(small_d
             while file.write(bytes(2**16)):
                 pass
 
-    first = StationProcess(disk, prefix=enter)
+    first = StationProcess(disk, command=[*enter, *MUBRIDGE])
     with wired(outside) as board, first, ScriptedScreen(first) as screen:
         base = screen.post("/new", name="Bea", **PLAN | {"modes": "guided"})["page"][:-6]
         screen.run = screen.post(f"{base}/start", kind="therapy", choice="guided")["run"]
@@ -310,7 +336,10 @@ def test_a_full_disk_ends_the_session_whole_and_the_station_starts_again(small_d
         assert screen.wait_for_end()["page"]
         ended_s = board.time_s
     fill()
-    with StationProcess(disk, prefix=enter) as station, ScriptedScreen(station) as screen:
+    with (
+        StationProcess(disk, command=[*enter, *MUBRIDGE]) as station,
+        ScriptedScreen(station) as screen,
+    ):
         assert DISK_FULL.replace("'", "&#39;") in screen.get(f"{base}/sessions/1")[1].decode()
         assert "too full" in screen.post(f"{base}/start", kind="therapy", choice="guided")["error"]
         assert "error" in screen.post("/new", name="Cy", **PLAN)

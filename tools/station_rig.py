@@ -25,6 +25,7 @@ from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.store.person import RECORDS, Person
 
 PIN = "2468"
+_MUBRIDGE = (sys.executable, "-m", "mubridge")
 TABLET: Any = {"width": 1024, "height": 768}
 PHONE: Any = {"width": 375, "height": 667}
 
@@ -33,18 +34,10 @@ class StationProcess:
     """A context manager. It listens on a free loopback port."""
 
     def __init__(
-        self, folder: Path, *options: object, prefix: Sequence[str] = (), **popen: Any
+        self, folder: Path, *options: object, command: Sequence[object] = _MUBRIDGE, **popen: Any
     ) -> None:
         self.folder = Folder(folder)
-        self._command = [
-            *prefix,
-            sys.executable,
-            "-m",
-            "mubridge",
-            "station",
-            "--folder",
-            str(folder),
-        ]
+        self._command = [*map(str, command), "station", "--folder", str(folder)]
         self._command += ["--listen", "127.0.0.1:0", *map(str, options)]
         self._popen = popen
 

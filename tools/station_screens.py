@@ -19,7 +19,7 @@ def walk(page: Page, out: Path) -> None:
             page.set_viewport_size(size)
             if whole:  # so that the stop bar is at the foot
                 height = page.evaluate("document.documentElement.scrollHeight")
-                page.set_viewport_size({**size, "height": height})
+                page.set_viewport_size({"width": size["width"], "height": height})
             page.screenshot(path=out / f"{name}-{device}.png")
         page.set_viewport_size(TABLET)
 

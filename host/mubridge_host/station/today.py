@@ -37,6 +37,10 @@ class Today:
         return max(0.0, 60 * self.prescription.minutes - self.seconds)
 
     @property
+    def pain(self) -> int:
+        return max((session.pain or 0 for session in self.sessions), default=0)
+
+    @property
     def is_complete(self) -> bool:
         shortest_s = SHORTEST_SESSION_SECONDS + self.prescription.attempt_s
         return not self.repetitions_left or self.seconds_left < shortest_s

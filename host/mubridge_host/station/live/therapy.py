@@ -143,9 +143,11 @@ class Therapy:
             stage.journal.save(trial)
 
     def _with_rhythms(self, trial: Trial) -> Trial:
+        """Stopping at a trigger favours a fall, so a catch trial stops there too."""
         rhythms, at_s = self._stage.rhythms, trial.onset_s
         assert rhythms
-        return trial._replace(**rhythms.change_db(self._side, at_s, at_s, self._stage.clock.now_s))
+        length_s = trial.delay_s if self._triggers and trial.delay_s else self._plan.attempt_s
+        return trial._replace(**rhythms.change_db(self._side, at_s, at_s, at_s + length_s))
 
     def _await_trigger(self, watch: Watch, cued: bool) -> Generator[None, None, bool]:
         """True only on the very hop of the detection, and only if its EEG is fresh and clean."""

@@ -1,4 +1,4 @@
-"""The pairing token, which admits a screen, and the PIN, which admits the therapist."""
+"""Who is admitted: a screen by the token, the therapist by the PIN, one wearer at a time."""
 
 import hashlib
 import hmac
@@ -22,28 +22,34 @@ class Access:
     def __init__(self, path: Path, new_token: bool = False, forget_pin: bool = False) -> None:
         self._path = path
         self._wrong_tries, self._locked_until = 0, 0.0
-        self.token, self._pin = "", ""
-        if path.exists() and not (new_token and forget_pin):
-            self._load()
+        self.token = self._pin = self.wearer = ""
+        try:
+            if path.exists():
+                self._load()
+        except (ValueError, LookupError, TypeError) as error:
+            if not (new_token and forget_pin):
+                raise MubridgeError(
+                    f"{path} is damaged. Start once with --new-token --forget-pin."
+                ) from error
         if new_token or forget_pin or not self.token:
             self.token = secrets.token_hex(16) if new_token or not self.token else self.token
-            self._save("" if forget_pin else self._pin)
+            self._save("" if forget_pin else self._pin, self.wearer)
 
     def _load(self) -> None:
-        try:
-            stored = json.loads(self._path.read_bytes())
-            if stored["format"] > FORMAT_VERSION:
-                raise MubridgeError(f"{self._path} is from a later mubridge. Upgrade this one.")
-            self.token, self._pin = str(stored["token"]), str(stored["pin"])
-        except (ValueError, LookupError, TypeError) as error:
-            raise MubridgeError(
-                f"{self._path} is damaged. Start once with --new-token --forget-pin."
-            ) from error
+        stored = json.loads(self._path.read_bytes())
+        if stored["format"] > FORMAT_VERSION:
+            raise MubridgeError(f"{self._path} is from a later mubridge. Upgrade this one.")
+        self.token, self._pin, self.wearer = (str(stored[k]) for k in ("token", "pin", "wearer"))
 
-    def _save(self, pin: str) -> None:
+    def _save(self, pin: str, wearer: str) -> None:
+        stored = {"format": FORMAT_VERSION, "token": self.token, "pin": pin, "wearer": wearer}
         with atomic_write(self._path, "w") as file:
-            json.dump({"format": FORMAT_VERSION, "token": self.token, "pin": pin}, file)
-        self._pin = pin
+            json.dump(stored, file)
+        self._pin, self.wearer = pin, wearer
+
+    def set_wearer(self, person_id: str) -> None:
+        if person_id != self.wearer:
+            self._save(self._pin, person_id)
 
     def admits(self, token: str) -> bool:
         return token.isascii() and hmac.compare_digest(token, self.token)
@@ -58,7 +64,7 @@ class Access:
             raise MubridgeError(f"A PIN is {PIN_DIGITS[0]} to {PIN_DIGITS[-1]} digits.")
         if pin != _digits(again):
             raise MubridgeError("The two PINs differ. Type them again.")
-        self._save(_hashed(pin, secrets.token_hex(16)))
+        self._save(_hashed(pin, secrets.token_hex(16)), self.wearer)
 
     def check_pin(self, pin: str) -> None:
         if (wait_s := self._locked_until - time.monotonic()) > 0:

@@ -57,6 +57,15 @@ def _prepare(visit: Visit) -> tuple[Job, Reserve]:
     reserve = Reserve(station.folder.path)
     if kind != SIGNAL_CHECK:
         reserve.set_aside(EEG_SESSION_BYTES if job.needs_cap else PASSIVE_SESSION_BYTES)
+    if job.moves:
+        if visit.needs_refitting:
+            if not visit.typed.get("pin"):
+                raise MubridgeError(
+                    "Somebody else wore the exoskeleton last. The therapist must fit it to this "
+                    "person, then give the PIN."
+                )
+            visit.require_pin()
+        station.access.set_wearer(person.id)
     return job, reserve
 
 

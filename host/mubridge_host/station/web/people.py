@@ -78,6 +78,7 @@ def calibrate(visit: Visit) -> web.Response:
     return visit.render_person(
         "calibrate",
         today=today,
+        refit=visit.needs_refitting,
         protocols=protocols,
         unusable=[each for each in found.values() if isinstance(each, str)],
         suggested=next((choice for choice in past if choice in trainers), trainers[0]),
@@ -93,7 +94,9 @@ def therapy(visit: Visit) -> web.Response:
     reliable = not today.obstacle(BRAIN) and today.reads_well
     order = [BRAIN] * reliable + [ASSIST, *MODES]
     suggested = next((mode for mode in order if not today.obstacle(mode)), None)
-    return visit.render_person("therapy", today=today, suggested=suggested)
+    return visit.render_person(
+        "therapy", today=today, suggested=suggested, refit=visit.needs_refitting
+    )
 
 
 @routes.get(r"/people/{person}/sessions/{session:\d{1,9}}")

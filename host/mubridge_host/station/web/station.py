@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import inspect
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
@@ -111,6 +112,14 @@ class Visit:
         else:
             access.set_pin(pin, self.typed.get("pin_again", ""))
 
+    @property
+    def needs_refitting(self) -> bool:
+        """The controller holds one fitting, and cannot tell whose hand is in it."""
+        return not self.station.simulation and self.station.access.wearer not in (
+            "",
+            self.person.id,
+        )
+
     def refuse_if_in_session(self) -> None:
         running = self.station.desk.running
         if running and running.job.person == self.person:
@@ -208,6 +217,6 @@ def form(handle: Callable[[Visit], Any]) -> Handler:
 
 
 async def _call(handle: Callable[[Visit], Any], visit: Visit) -> Any:
-    if asyncio.iscoroutinefunction(handle):
+    if inspect.iscoroutinefunction(handle):
         return await handle(visit)
     return await asyncio.to_thread(handle, visit)
