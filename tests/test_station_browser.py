@@ -221,9 +221,12 @@ def test_losing_the_browser_stops_the_real_firmware(page, controller, tmp_path):
             press(page, "Carry on")
             assert stopped_after(mishap) < 0.9
             expect_look(page, "paused")
-        station.kill()
+        station.process.terminate()
         expect(page.locator("#offline")).to_be_visible()
-        expect(page.locator("#words")).to_have_text("No connection")
+        expect(page.locator(".answer")).to_contain_text("hold the exoskeleton's release button")
+    with StationProcess(tmp_path, "--simulate", "--listen", station.origin.removeprefix("http://")):
+        expect(page.locator(".figures")).to_contain_text("3 of 60")
+        expect(page.locator("#offline")).to_be_hidden()
 
 
 class Elsewhere(http.server.BaseHTTPRequestHandler):

@@ -19,6 +19,7 @@ from kit import ROOT
 from mubridge import Bundle, MubridgeError
 from mubridge.sources.finding import Port
 from mubridge_host.station import spreadsheet
+from mubridge_host.station.endings import INTERRUPTED
 from mubridge_host.station.fields import Fields
 from mubridge_host.station.prescription import Prescription
 from mubridge_host.station.progress import Detection, Progress
@@ -26,7 +27,7 @@ from mubridge_host.station.protocol import SHIPPED, Protocol
 from mubridge_host.station.store import access, backup, settings
 from mubridge_host.station.store.access import Access
 from mubridge_host.station.store.folder import Folder
-from mubridge_host.station.store.person import INTERRUPTED, RECORDS
+from mubridge_host.station.store.person import RECORDS
 from mubridge_host.station.store.records import Trial
 from mubridge_host.station.store.settings import Settings
 from mubridge_host.station.today import Today
@@ -91,8 +92,8 @@ def test_the_files_of_the_first_release_still_open(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"side": ""}, "Side must be given"),
-        ({"modes": ""}, "Modes must be given"),
+        ({"side": ""}, "Side must be filled in"),
+        ({"modes": ""}, "Modes must be filled in"),
         ({"modes": "brain,self-paced"}, "assisted, guided or passive therapy too"),
         ({"repetitions": "501"}, "Repetitions must be a number from 1 to 500"),
         ({"repetitions": "1.5"}, "whole number"),
@@ -113,7 +114,7 @@ def test_a_name_is_tidied_and_may_be_in_any_script_but_not_twice(folder):
 
     assert read("  Zoe\u0308 \t Smith\n") == "Zoë Smith"
     assert read("گل\u200cرخ") == "گل\u200cرخ"
-    for name in ("", "x" * 81, "a\0b", "a\u202eb", "\ud800"):
+    for name in ("", "\u200b", "x" * 81, "a\0b", "a\u202eb", "\ud800"):
         with pytest.raises(MubridgeError, match="Name must be"):
             read(name)
     folder.add_person("Zoë", str(MONDAY), Prescription("left"))
@@ -186,6 +187,8 @@ def test_settings_keep_their_comments_and_are_read_as_typed(folder):
     [
         ({"board": "citron"}, "no board citron"),
         ({"montage": "C3,,C4"}, "no empty place"),
+        ({"link": "/dev/ttyACM0"}, "not understood"),
+        ({"montage": "Fp1,O1"}, "motor cortex"),
         ({"montage": "C3,c3"}, "named twice"),
         ({"montage": "C3,left"}, "no 10-05 electrode"),
         ({"board": "ganglion", "montage": "C1,C2,C3,C4,C5"}, "has 4"),
@@ -461,5 +464,5 @@ def test_a_cue_s_time_is_right_whatever_the_tablet_s_clock_and_the_jitter(monkey
 def test_a_screen_is_never_told_to_use_a_command_line_option():
     message = "It does not answer. Check --board and --port. Or add --no-record. Then go on."
     assert for_screen(message) == (
-        "It does not answer. Check the Kit page's board and the Kit page's port. Then go on."
+        "It does not answer. Check the Kit page's board and port. Then go on."
     )

@@ -20,10 +20,9 @@ from kit import MUBRIDGE, mubridge, require, wait_until
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.emulator.cyton import CytonEmulator
 from mubridge.emulator.user import SimulatedUser
-from mubridge_host.station.live.stage import DISK_FULL, STATION_STOPPED
+from mubridge_host.station.endings import DISK_FULL, INTERRUPTED, STATION_STOPPED
 from mubridge_host.station.messages import SCREEN_LOST
 from mubridge_host.station.serving import application
-from mubridge_host.station.store.person import INTERRUPTED
 from mubridge_host.station.store.settings import Settings
 from station_rig import PIN, ScriptedScreen, StationProcess, enrol
 
@@ -153,7 +152,7 @@ def test_one_screen_has_control_and_any_may_stop(station):
             assert watcher.view["taken"] and not tablet.view["taken"]
             assert "Another screen has control" in watcher.order("finish")["error"]
             again = tablet.post(f"/people/{station.person.id}/start", kind="signal")
-            assert "session is running" in again["error"]
+            assert "session is open" in again["error"]
             assert tablet.get(f"/people/{station.person.id}/backup.zip")[0] == 400
             watcher.post("/stop")
             assert "until you carry on" in reason(tablet)
@@ -286,8 +285,13 @@ def test_another_wearer_needs_the_therapist_also_after_a_reboot(tmp_path):
 
 def test_a_board_that_is_missing_or_unplugged_is_explained(tmp_path):
     person = enrol(tmp_path)
+    (tmp_path / "settings.toml").write_text('prot = "x"')
     with StationProcess(tmp_path) as station, ScriptedScreen(station) as screen:
-        Settings(port=str(tmp_path / "none"), link="virtual").save(station.folder.settings)
+        status, kit_page = screen.get("/kit")
+        assert status == 200 and b"prot is not known" in kit_page
+        mended = {"port": tmp_path / "none", "link": "virtual", "pin": PIN, "pin_again": PIN}
+        assert screen.post("/kit/settings", **mended)["said"]
+        assert (tmp_path / "settings.toml.old").read_text() == 'prot = "x"'
         screen.start(person, "therapy", "assist")
         error = screen.wait_for_end()["error"]
         assert "none" in error and "--" not in error

@@ -18,7 +18,8 @@ from mubridge.emulator import controller
 from mubridge.emulator.user import SimulatedUser
 from mubridge_firmware import notices, protocol
 from mubridge_host import replay
-from mubridge_host.station.live import calibration, intent, stage, therapy
+from mubridge_host.station import endings
+from mubridge_host.station.live import intent, stage, therapy
 from mubridge_host.station.live.difficulty import Difficulty
 from mubridge_host.station.messages import FINISH, OPEN_HAND, PAUSE, RESUME, SCREEN_LOST
 from mubridge_host.station.prescription import MODES, Prescription
@@ -89,7 +90,7 @@ def for_seconds(rig, seconds):
 def test_efforts_close_and_open_the_hand_and_the_recording_replays(rig):
     rig = rig(repetitions=8)
     session = rig.treat("brain")
-    assert (session.brain, session.assisted, session.ending) == (8, 0, therapy.REPETITIONS_DONE)
+    assert (session.brain, session.assisted, session.ending) == (8, 0, endings.REPETITIONS_DONE)
     assert (session.hits, session.cues, session.false_hits) == (8, 8, 0)
     assert session.catches >= 1
     assert session.opposite_db < session.same_db - 1 < 0
@@ -196,6 +197,36 @@ def test_without_control_the_decoder_scores_but_the_timeout_moves(tmp_path):
     assert waits == pytest.approx([5] * 4, abs=0.05)
 
 
+def test_with_other_electrodes_today_s_model_triggers_nothing_and_assisted_goes_on(
+    rig, monkeypatch
+):
+    rig = rig(repetitions=2)
+    montage = ("FC3", "FC4", "C3", "Cz", "C4", "CP3", "-", "CP4")
+    monkeypatch.setattr("station_lockstep.MOTOR_MONTAGE", montage)
+    with pytest.raises(MubridgeError, match="Calibrate again"):
+        rig.treat("brain")
+    session = rig.treat("assist")
+    assert (session.brain, session.assisted, session.cues) == (0, 2, 0)
+
+
+def test_a_loose_electrode_is_named_by_its_wire_and_holds_the_cues_back(tmp_path):
+    rig = newcomer(tmp_path)
+    read = rig.user.read
+    rig.user.read = lambda count: read(count) * [1, 1, 0, 1, 1, 1, 1, 1]
+    rig.each_hop = lambda rig: rig.time_s > 20 and rig.order(FINISH)
+    assert rig.calibrate().trials == 0
+    assert rig.view["advice"].startswith("Check electrode 3 (C3)")
+
+
+def test_a_second_finish_does_not_lose_the_trials(tmp_path):
+    rig = newcomer(tmp_path)
+    rig.each_hop = lambda rig: rig.view.get("done") == 24 and rig.order(FINISH)
+    answers = iter([lambda: rig.order(FINISH), rig.answer])  # the first is not ready
+    rig.answer = lambda: next(answers)()
+    session = rig.calibrate(replace(ATTEMPT, stop_early=False))
+    assert (session.ending, session.control) == (endings.FINISHED_EARLY, True)
+
+
 def test_passive_therapy_needs_no_cap_and_leaves_the_hand_open(tmp_path):
     rig = newcomer(tmp_path, side="left", repetitions=3)
     session = rig.treat("passive")
@@ -220,7 +251,7 @@ def test_minutes_are_a_limit(rig, mode):
     rig = rig(repetitions=100, minutes=1, rest_s=9)
     rig.obeys = False
     session = rig.treat(mode)
-    assert session.ending == therapy.MINUTES_DONE
+    assert session.ending == endings.MINUTES_DONE
     assert 50 < session.seconds <= 60
     assert Today.of(rig.person.records, rig.day).is_complete
 
@@ -284,7 +315,7 @@ def test_a_stop_outranks_an_order_that_came_with_it(tmp_path):
 
     run_script(rig, script)
     session = rig.treat("passive")
-    assert (session.passive, session.ending) == (1, stage.STATION_STOPPED)
+    assert (session.passive, session.ending) == (1, endings.STATION_STOPPED)
 
 
 def test_a_stop_that_came_while_connecting_holds(tmp_path):
@@ -343,7 +374,7 @@ def test_stale_eeg_stops_a_stroke_and_starts_none(rig):
         yield from until(lambda: rig.look == "go")
         rig.stale = True
         yield from for_seconds(rig, 30)
-        assert "Samples are late" in rig.view["advice"]
+        assert "EEG is not arriving" in rig.view["advice"]
         rig.order(FINISH)
 
     run_script(rig, script)
@@ -390,7 +421,7 @@ def test_a_returning_user_needs_only_the_check_and_needs_it_each_day(rig):
     rig.day = str(TODAY + timedelta(1))
     assert "Calibrate first" in Today.of(rig.person.records, rig.day).obstacle("brain")
     session = rig.calibrate()
-    assert (session.ending, session.trials, session.control) == (calibration.CHECK_PASSED, 12, True)
+    assert (session.ending, session.trials, session.control) == (endings.CHECK_PASSED, 12, True)
     assert rig.person.model(session.number).read_bytes() == rig.person.model(1).read_bytes()
     assert not Today.of(rig.person.records, rig.day).obstacle("self-paced")
 
@@ -398,7 +429,7 @@ def test_a_returning_user_needs_only_the_check_and_needs_it_each_day(rig):
 def test_a_new_user_can_start_from_the_pretrained_model(tmp_path):
     rig = newcomer(tmp_path, SimulatedUser(strength=0.9))
     session = rig.calibrate("imagery")
-    assert (session.ending, session.control) == (calibration.CHECK_PASSED, True)
+    assert (session.ending, session.control) == (endings.CHECK_PASSED, True)
     assert Bundle.load(rig.person.model(1)).files == Bundle.load("builtin:hands-8").files
 
 
@@ -406,7 +437,7 @@ def test_after_a_failed_check_it_trains_on_the_last_model_and_stops_early(rig):
     rig = rig()
     rig.each_hop = lambda rig: setattr(rig, "obeys", rig.time_s > 45)
     session = rig.calibrate()
-    assert (session.ending, session.control) == (calibration.ENOUGH, True)
+    assert (session.ending, session.control) == (endings.ENOUGH, True)
     assert 24 <= session.trials < 48
     model, header = rig.person.model(session.number), rig.person.place(session).header
     assert Bundle.load(model).training["population"] == "1.mubridge"
@@ -437,10 +468,10 @@ def test_cues_are_marked_when_shown_and_an_interrupted_one_is_asked_again(tmp_pa
         rig.order(PAUSE)
         yield from until(lambda: rig.look == "paused")
         while True:
-            if rig.look == "paused":
+            if rig.view["reason"]:
                 shown.append(rig.view["reason"][:10])
                 rig.order(RESUME)
-                yield from until(lambda: rig.look != "paused")
+                yield from until(lambda: not rig.view["reason"])
             if rig.look == "go":
                 shown.append((rig.view["prompt"]["side"], rig.shown_s))
                 yield from until(lambda: rig.look != "go")

@@ -187,29 +187,35 @@ def is_virtual(address: str) -> bool:
     return address.strip().lower() == "virtual"
 
 
+def parse_link(address: str) -> tuple[str, str]:
+    """(`serial`, `ble` or `virtual`; the port or name)."""
+    kind, _, name = (part.strip() for part in address.partition(":"))
+    if not (is_virtual(address) or (kind.lower() in ("ble", "serial") and name)):
+        raise MubridgeError(
+            f"--link {address} is not understood. Give serial:PORT, such as "
+            "serial:/dev/ttyACM0; ble:NAME; or virtual."
+        )
+    return kind.lower(), name
+
+
 @contextmanager
 def open_link(address: str, virtual_hands: Sequence[str] = ("right",)) -> Iterator[Link]:
     """`serial:PORT`, `ble:NAME`, or `virtual` for the firmware running in this process."""
-    kind, _, name = (part.strip() for part in address.partition(":"))
+    kind, name = parse_link(address)
     with ExitStack() as stack:
-        if is_virtual(address):
+        if kind == "virtual":
             from mubridge.emulator.controller import VirtualController
 
             virtual = stack.enter_context(VirtualController(hands=virtual_hands))
             link = Link(address, lambda: SerialWire(virtual.port), lambda _: virtual.key)
-        elif kind.lower() == "ble" and name:
+        elif kind == "ble":
             from mubridge.wires.ble import BleWire
 
             link = Link(name, lambda: BleWire(name), patience_seconds=BLE_PATIENCE_SECONDS)
-        elif kind.lower() == "serial" and name:
+        else:
             try:
                 link = Link(name, lambda: SerialWire(name))
             except OSError as error:
                 raise port_error(name, error) from error
-        else:
-            raise MubridgeError(
-                f"--link {address} is not understood. Give serial:PORT, such as "
-                "serial:/dev/ttyACM0; ble:NAME; or virtual."
-            )
         stack.callback(link.close)
         yield link

@@ -37,13 +37,15 @@ class Fields:
         value = self._values.get(name, "")
         value = " ".join(value.split()) if isinstance(value, str) else value
         if value == "" and default is None:
-            raise self._wrong(name, "given")
+            raise self._wrong(name, "given" if self._owner else "filled in")
         return default if value == "" else value
 
     def text(self, name: str, longest: int, default: str | None = None) -> str:
         value = self._get(name, default)
         if not isinstance(value, str) or len(value) > longest or any(map(_is_control, value)):
             raise self._wrong(name, f"plain text of up to {longest} letters")
+        if value and all(unicodedata.category(letter) in ("Cf", "Zs") for letter in value):
+            raise self._wrong(name, "visible")
         return unicodedata.normalize("NFC", value)
 
     def number(self, name: str, low: float, high: float, default: float | None = None) -> float:

@@ -11,6 +11,7 @@ import segno
 from aiohttp import web
 
 from mubridge.errors import MubridgeError
+from mubridge.link import parse_link
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.access import Access
 from mubridge_host.station.store.folder import Folder
@@ -33,12 +34,17 @@ def serve(
     forget_pin: bool = False,
 ) -> None:
     host, port = _split(listen)
+    if link:
+        parse_link(link)
     os.umask(0o077)
     folder = Folder(path)
     with folder.locked() as lock:
         access = Access(folder.access, new_token, forget_pin)
         station = Station(folder, access, Desk(lock, simulation), simulation, link)
-        station.settings()  # a mistake in them is shown now, in the terminal where it was made
+        try:
+            station.settings()
+        except MubridgeError as error:  # it starts all the same, so that the Kit page can mend it
+            print(error, file=sys.stderr)
         folder.recover()
         asyncio.run(_run(station, host, port))
 

@@ -11,7 +11,7 @@ from mubridge.emulator.user import SimulatedUser
 from mubridge_host.station.messages import Job
 from mubridge_host.station.store.settings import Settings
 
-_BURST_SECONDS = 4
+_BURST_SECONDS, _CYCLE_SECONDS = 4, 10
 
 
 class Simulation:
@@ -34,6 +34,6 @@ class Simulation:
         prompt = view.get("prompt", {})
         tries = prompt.get("effort")
         if tries and not prompt["cued"]:
-            tries = view["stamp"] * self._speed % (2 * _BURST_SECONDS) < _BURST_SECONDS
+            tries = view["stamp"] * self._speed % _CYCLE_SECONDS < _BURST_SECONDS
         self.user.intent = prompt["side"] if tries else REST
         self.user.moved = view.get("moving")

@@ -1,6 +1,7 @@
 """Results and errors in words for the person, a carer or a therapist."""
 
 import re
+from datetime import date
 
 from mubridge.bundle import NO_CONTROL, USABLE
 from mubridge_host.station.store.records import Session
@@ -11,7 +12,9 @@ _SETTING = re.compile(r"--(board|port|montage|unit|link)\b")
 def for_screen(message: str) -> str:
     """A command's options are settings here, or do not exist."""
     sentences = re.split(r"(?<=\.) ", _SETTING.sub(r"the Kit page's \1", message))
-    return " ".join(sentence for sentence in sentences if not re.search(r"--[a-z]", sentence))
+    kept = (sentence for sentence in sentences if not re.search(r"--[a-z]", sentence))
+    text = " ".join(re.sub("^the ", "The ", sentence) for sentence in kept)
+    return text.replace("run again", "start again").replace("and the Kit page's", "and")
 
 
 def verdict_in_words(session: Session) -> tuple[str, str]:
@@ -33,3 +36,16 @@ def verdict_in_words(session: Session) -> tuple[str, str]:
         "The kit has too little to go on.",
         "Check the electrodes and calibrate again, or go on with the kit's help.",
     )
+
+
+def day(value: date | str) -> str:
+    read = date.fromisoformat(str(value))
+    return f"{read.day} {read:%b %Y}"
+
+
+def figure(value: float | None, form: str = ".0f") -> str:
+    return "-" if value is None else re.sub(r"^[+-](?=[0.]+$)", "", format(value, form))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -9,17 +9,15 @@ from typing import Any
 
 from mubridge.bundle import REST
 from mubridge.recorder.brainvision import CUE, Marker
+from mubridge_host.station.endings import ALL_DONE, CHECK_PASSED, ENOUGH
 from mubridge_host.station.live import prompts
-from mubridge_host.station.live.stage import Paused, Stage, Steps
+from mubridge_host.station.live.stage import Break, Stage, Steps
 from mubridge_host.station.live.trainer import Answer, Question, Trainer
-from mubridge_host.station.messages import FINISH
 from mubridge_host.station.protocol import FEWEST_TRIALS, RELAX, Protocol
 from mubridge_host.station.store.records import Trial
 
 CHECK_AT = FEWEST_TRIALS  #: trials of each cue, as are the next two
 FIRST_LOOK, LOOK_EVERY = 12, 6
-ALL_DONE, ENOUGH = "All of the trials are done.", "The kit had enough trials."
-CHECK_PASSED = "The short check was enough."
 _CLEAN_SECONDS = 1.0
 
 
@@ -47,7 +45,7 @@ class Runs:
         stage.journal.recorder.mark(Marker(CUE, REST, start_s, stage.clock.now_s - start_s))
         if self._break_at <= self.done < len(self.cues):
             self._break_at += self._run_length
-            raise Paused(
+            raise Break(
                 f"Run {self.done // self._run_length} of {protocol.runs} is done. Take as long a "
                 "break as you like."
             )
@@ -164,8 +162,8 @@ class Calibration:
                 self._deliver(final)
             if (answer := self._hear()) and final:
                 return answer
-            orders = {order.name for order in stage.screen.listen()}
-            if FINISH in orders or stage.screen.station_has_gone:
+            stage.screen.listen()  # and obey none: a second tap on Finish must not lose the trials
+            if stage.screen.station_has_gone:
                 return None
             stage.publish(self)
             time.sleep(0.02)
@@ -175,9 +173,11 @@ class Calibration:
         yield from ()
 
     def report(self) -> dict[str, Any]:
+        finishing = "learn from the trials so far" if self._each >= FIRST_LOOK else "learn nothing"
         return {
+            "hint": f"If you finish now, the kit will {finishing}." * self._stage.is_paused,
             "done": self._stage.journal.saved.trials,
             "goal": len(self._runs.cues),
-            "unit": "trials at most" if self._protocol.stop_early else "trials",
+            "unit": "trials, or fewer" if self._protocol.stop_early else "trials",
             "side": self._side,
         }

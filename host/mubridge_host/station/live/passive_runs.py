@@ -4,11 +4,11 @@ import random
 from typing import Any
 
 from mubridge.recorder.brainvision import CUE, Marker
+from mubridge_host.station.endings import ALL_DONE, MINUTES_DONE, REPETITIONS_DONE
 from mubridge_host.station.live import prompts
-from mubridge_host.station.live.calibration import ALL_DONE, Runs
+from mubridge_host.station.live.calibration import Runs
 from mubridge_host.station.live.stage import Stage, Steps
 from mubridge_host.station.live.strokes import UNSAVED, Strokes
-from mubridge_host.station.live.therapy import MINUTES_DONE, REPETITIONS_DONE
 from mubridge_host.station.protocol import Protocol
 from mubridge_host.station.store.records import PASSIVELY, Trial
 from mubridge_host.station.today import Today
@@ -25,6 +25,7 @@ class PassiveRuns:
         self._longer_s = max(0.0, today.prescription.rest_s - protocol.rest_s)
         sides = [side for side in protocol.labels(self._side) if side in self._hand.axes]
         self._runs = Runs(stage, protocol, sides, chance)
+        self._shown_side = self._side
         self.open_hands = self._strokes.open_hands
 
     def ending(self) -> str:
@@ -42,6 +43,7 @@ class PassiveRuns:
         if self.ending():
             return
         side, rested_s = runs.cues[runs.done], stage.clock.now_s
+        self._shown_side = side
         yield from runs.warn(side)
         verb, label = self._hand.next_verb(side), f"{PASSIVELY} {side}"
         stage.show(prompts.moving(verb, side, PASSIVELY))
@@ -63,6 +65,6 @@ class PassiveRuns:
             "done": self._stage.journal.saved.repetitions,
             "goal": min(self._runs.cues.count(self._side), self._repetitions),
             "unit": f"movements of the {self._side} hand",
-            "side": self._side,
-            "closed": self._hand.percent_closed(self._side),
+            "side": self._shown_side,
+            "closed": self._hand.percent_closed(self._shown_side),
         }

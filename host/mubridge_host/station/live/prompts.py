@@ -11,14 +11,14 @@ _TASKS = {
     "move": ("Grasp with your {} hand", "Grasp"),
 }
 _MOVERS = {
-    BY_BRAIN: "Your effort is {} the hand",
-    ASSISTED: "Keep trying. The kit is {} the hand",
-    PASSIVELY: "Stay loose. The kit is {} the hand",
+    BY_BRAIN: "Your effort is {} your {} hand",
+    ASSISTED: "Keep trying. The kit is {} your {} hand",
+    PASSIVELY: "Stay loose. The kit is {} your {} hand",
 }
 
 
 class Prompt(NamedTuple):
-    look: str  #: wait, rest, warning, go, relax, moving or paused
+    look: str  #: wait, rest, warning, go, relax, moving, paused, break or training
     words: str
     speech: str = ""
     side: str = ""
@@ -32,8 +32,9 @@ MISSED = Prompt("rest", "Not this time. Rest", "Rest")
 RELAX = Prompt("relax", "Keep your hands still and loose", "Stay loose")
 GETTING_READY = Prompt("wait", "Getting ready")
 PAUSED = Prompt("paused", "Stopped", "Stopped")
+BREAK = Prompt("break", "Take a break", "Take a break")
 CHECKING = Prompt("rest", "Rest while the kit checks")
-TRAINING = Prompt("wait", "Well done. The kit is learning your signals", "Well done")
+TRAINING = Prompt("training", "Well done. The kit is learning your signals", "Well done")
 
 
 def warning(side: str) -> Prompt:
@@ -51,6 +52,6 @@ def attempt(verb: str, side: str, cued: bool = True) -> Prompt:
 
 
 def moving(verb: str, side: str, moved_by: str) -> Prompt:
-    words = _MOVERS[moved_by].format(_MOVING[verb])
+    words = _MOVERS[moved_by].format(_MOVING[verb], side)
     passive = moved_by == PASSIVELY
     return Prompt("moving", words, _MOVING[verb] if passive else "", side, not passive)

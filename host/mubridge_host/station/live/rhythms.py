@@ -8,7 +8,7 @@ import numpy as np
 from mubridge import electrodes
 from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
-from mubridge.guard.faults import Fault, describe
+from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
 from mubridge.sources import Chunk, StreamInfo
 from mubridge.timing import HOP_SECONDS, hops
@@ -18,6 +18,7 @@ REACTION_SECONDS = 0.5
 LONGEST_SECONDS, SHORTEST_SECONDS = 2.0, 0.4
 _OVER = {"left": ("C4", "C3"), "right": ("C3", "C4")}  # opposite the hand, then on its side
 _ADVICE_SECONDS = 2.0
+_NOT_ARRIVING = "The EEG is not arriving. Check the board's battery, and bring it nearer the kit."
 
 
 class Rhythms:
@@ -36,6 +37,7 @@ class Rhythms:
         self._intake = Intake(
             info, self._channels, filters.biquads.real, unmixed, filters.rate_hz, levels
         )
+        self._inputs = info.channels
         self._powers: deque[tuple[float, np.ndarray | None]] = deque(maxlen=hops(30))
         self.clean_s = 0.0
         self._problem = ""
@@ -45,9 +47,17 @@ class Rhythms:
             self._powers.append((time_s, (signal * signal).sum(0) if clean_hops else None))
             self.clean_s = clean_hops * HOP_SECONDS
             if fault and not clean_hops:
-                self._problem = describe(fault, channel)
+                self._problem = self._remedy(fault, channel)
         if chunk.stale:
-            self.clean_s, self._problem = 0.0, Fault.STALE.value
+            self.clean_s, self._problem = 0.0, _NOT_ARRIVING
+
+    def _remedy(self, fault: Fault, channel: str | None) -> str:
+        if fault is Fault.MUSCLE:
+            return "Relax your jaw and neck."
+        if not channel:
+            return _NOT_ARRIVING
+        (index,) = electrodes.pick([channel], self._inputs, "The board")
+        return f"Check electrode {index + 1} ({channel}): press it down, and keep its wire still."
 
     @property
     def advice(self) -> str:

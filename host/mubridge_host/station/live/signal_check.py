@@ -59,7 +59,8 @@ def _view(check: ContactCheck, test: ImpedanceCheck | None, testing: bool) -> di
             for each, trace in zip(contacts, check.traces(), strict=True)
         ],
         "summary": summary,
-        "can_test": bool(test) and not testing,
+        "has_test": bool(test),
+        "testing": testing,
     }
 
 

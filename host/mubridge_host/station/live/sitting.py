@@ -31,7 +31,7 @@ from mubridge_host.station.live.stage import Stage
 from mubridge_host.station.live.therapy import Therapy
 from mubridge_host.station.live.trainer import Trainer
 from mubridge_host.station.messages import SIGNAL_CHECK, Job, Outcome
-from mubridge_host.station.prescription import GUIDED
+from mubridge_host.station.prescription import GUIDED, MODES
 from mubridge_host.station.store.records import THERAPY
 from mubridge_host.station.store.reserve import Reserve
 from mubridge_host.station.today import Today
@@ -57,6 +57,7 @@ class Metronome:
 class Model(NamedTuple):
     path: Path | str
     bundle: Bundle
+    may_trigger: bool = False
 
 
 def do(job: Job, reserve: Reserve, screen: Screen) -> Outcome:
@@ -118,8 +119,9 @@ class Sitting:
         job, today = self._job, self._today
         if job.kind == THERAPY and today.calibration and today.has_control:
             if model := self._fitting(job.person.model(today.calibration.number)):
-                return model
-            raise MubridgeError("Today's calibration used other electrodes. Calibrate again.")
+                return model._replace(may_trigger=True)
+            if MODES[job.choice].needs_control:
+                raise MubridgeError("Today's calibration used other electrodes. Calibrate again.")
         if last := job.person.records.last_with_control(self._side):
             with suppress(MubridgeError):  # a damaged model must not bar making a new one
                 if model := self._fitting(job.person.model(last)):
@@ -144,7 +146,8 @@ class Sitting:
     def _choose_activity(self, chance: random.Random) -> Therapy | PassiveRuns | Calibration:
         job, stage = self._job, self._stage
         if not job.protocol:
-            return Therapy(stage, job.choice, self._today, chance)
+            may_trigger = bool(self._model and self._model.may_trigger)
+            return Therapy(stage, job.choice, self._today, may_trigger, chance)
         if not self._trainer:
             return PassiveRuns(stage, job.protocol, self._today, chance)
         known = self._model and self._model.path

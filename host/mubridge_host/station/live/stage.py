@@ -13,6 +13,7 @@ from mubridge.advice import advise
 from mubridge.recorder.brainvision import BAD, Marker
 from mubridge.sample_clock import SampleClock
 from mubridge.sources import Chunk
+from mubridge_host.station.endings import DISK_FULL, FINISHED_EARLY, IDLE, STATION_STOPPED
 from mubridge_host.station.live import prompts
 from mubridge_host.station.live.exoskeleton import Exoskeleton
 from mubridge_host.station.live.intent import Intent
@@ -24,15 +25,16 @@ from mubridge_host.station.messages import FINISH, OPEN_HAND, PAUSE, RESUME, SCR
 
 LONGEST_IDLE_SECONDS = 30 * 60
 _ORDER_SECONDS = 2  # an order that took longer to come may no longer be wanted
-FINISHED_EARLY = "The session was finished from the screen."
-STATION_STOPPED = "The session ended because the station was stopped."
-DISK_FULL = "The session ended because the kit's storage is full. All that came before is kept."
 
 Steps = Generator[None, None, None]
 
 
 class Paused(Exception):
     """Nothing goes on until the person says so. The message is why."""
+
+
+class Break(Paused):
+    """A pause that was planned."""
 
 
 class Ended(Exception):
@@ -115,7 +117,9 @@ class Stage:
                 yield activity.ending()
             except Paused as pause:
                 self._reason = str(pause)
+                self.show(prompts.BREAK if isinstance(pause, Break) else prompts.PAUSED)
             except Ended as end:
+                self._reason = ""
                 yield str(end)
 
     def _get_ready(self) -> Steps:
@@ -124,7 +128,6 @@ class Stage:
         yield from self.idle_until(lambda: self._was_attended and (not hand or hand.is_ready))
 
     def _stay_paused(self, activity: Activity) -> Steps:
-        self.show(prompts.PAUSED)
         paused_at, paused_s = time.monotonic(), self.clock.now_s
         self.journal.announce("paused", paused_at)
         # An order counts only from a screen that had shown this pause, and shows it still.
@@ -157,7 +160,7 @@ class Stage:
         if self.journal.reserve.spent and not (self.exoskeleton and self.exoskeleton.stroke):
             raise Ended(DISK_FULL)
         if self._idle_s > LONGEST_IDLE_SECONDS:
-            raise Ended("The session ended after half an hour of waiting.")
+            raise Ended(IDLE)
 
     def hop(self, counts: bool = True) -> Steps:
         """`counts` is whether this time is part of the dose."""
@@ -182,6 +185,10 @@ class Stage:
     def idle_until(self, condition: Callable[[], object]) -> Steps:
         while not condition():
             yield from self.hop(counts=False)
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self._reason)
 
     def show(self, prompt: Prompt) -> None:
         if prompt != self._prompt:

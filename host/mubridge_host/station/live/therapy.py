@@ -7,6 +7,7 @@ from typing import Any
 
 from mubridge.recorder.brainvision import CUE as STIMULUS
 from mubridge.recorder.brainvision import Marker
+from mubridge_host.station.endings import MINUTES_DONE, REPETITIONS_DONE
 from mubridge_host.station.live import prompts
 from mubridge_host.station.live.difficulty import Difficulty
 from mubridge_host.station.live.intent import Watch
@@ -26,24 +27,24 @@ from mubridge_host.station.store.records import (
 from mubridge_host.station.today import Today
 
 CUES_TO_A_CATCH = 4
-REPETITIONS_DONE = "Today's repetitions are done."
-MINUTES_DONE = "Today's minutes are done."
 _JITTER_SECONDS = 1.5  # or the cue could be foreseen
 _STROKE_SECONDS = 4
 _PATIENCE_SECONDS = 5  # for rest to show, and in the assisted modes for a clean signal
-_HARD_DAY_MISSES = 6
+_HARD_DAY_MISSES, _LONG_TRY_SECONDS = 6, 15
 
 
 class Therapy:
-    def __init__(self, stage: Stage, mode: str, today: Today, chance: random.Random) -> None:
+    def __init__(
+        self, stage: Stage, mode: str, today: Today, may_trigger: bool, chance: random.Random
+    ) -> None:
         assert stage.exoskeleton
-        self._stage, self._mode, self._today, self._chance = stage, mode, today, chance
+        self._stage, self._mode, self._chance = stage, mode, chance
         self._plan, self._side = today.prescription, today.prescription.side
         self._hand, self._strokes = stage.exoskeleton, Strokes(stage, stage.exoskeleton)
         self._repetitions, self._seconds = today.repetitions_left, today.seconds_left
         self._intent = stage.intent
         self._difficulty = Difficulty(stage.intent.trained_threshold if stage.intent else 0.5)
-        self._triggers = today.has_control and mode in (BRAIN, ASSIST, SELF_PACED)
+        self._triggers = may_trigger and mode in (BRAIN, ASSIST, SELF_PACED)
         self._coming: list[str] = []
         self._rest, self._caught = prompts.REST, False
         self._asking = False
@@ -171,18 +172,24 @@ class Therapy:
         journal.recorder.mark(Marker(STIMULUS, label, onset.time_s))
         return Trial(journal.next_trial, kind, *onset, self._intent and threshold), watch
 
+    def _hint(self) -> str:
+        watch = self._intent.watch if self._intent and self._asking else None
+        if self._mode == SELF_PACED and watch and watch.readable_s > _LONG_TRY_SECONDS:
+            return "Relax for five seconds, then try again."
+        struggling = self._mode == BRAIN and self._difficulty.run <= -_HARD_DAY_MISSES
+        return "A hard day? Pause, and finish. Then try an assisted mode." * struggling
+
     def report(self) -> dict[str, Any]:
         journal, saved = self._stage.journal, self._stage.journal.saved
         counts = [f"{saved.brain} by your effort"] * self._triggers
         counts += [f"{saved.assisted} assisted"] * (self._mode in (ASSIST, GUIDED))
         counts.append(f"{math.ceil((self._seconds - journal.seconds) / 60)} min left")
-        struggling = self._mode == BRAIN and self._difficulty.run <= -_HARD_DAY_MISSES
         return {
             "done": self._plan.repetitions - self._repetitions + saved.repetitions,
             "goal": self._plan.repetitions,
             "unit": "repetitions today",
             "counts": counts,
-            "hint": "A hard day? Stop, and finish. Then try an assisted mode." * struggling,
+            "hint": self._hint(),
             "feedback": self._intent.feedback() if self._intent and self._asking else None,
             "side": self._side,
             "closed": self._hand.percent_closed(self._side),

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from mubridge.recorder.appending import drop_broken_line
 from mubridge.recorder.bids import Place, label
+from mubridge_host.station.endings import INTERRUPTED
 from mubridge_host.station.store.records import Records, Session
 
 RECORDS, MODELS, EEG = "records.sqlite", "models", "eeg"
-INTERRUPTED = "The session was cut short: the kit lost power, or its program was stopped."
 _TEXT_FILES = ("eeg.vmrk", "events.tsv"), ("decisions.csv", "frames.csv")
 
 

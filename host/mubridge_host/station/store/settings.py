@@ -9,6 +9,7 @@ import tomlkit
 from mubridge import electrodes
 from mubridge.atomic import atomic_write
 from mubridge.errors import MubridgeError
+from mubridge.link import parse_link
 from mubridge.sources.catalogue import find_board
 from mubridge.sources.choice import LSL, choose_source
 from mubridge.sources.finding import find_ports
@@ -43,6 +44,10 @@ class Settings:
         if unknown := [name for name in named if electrodes.position(name) is None]:
             raise fields.error(f"the montage has {unknown[0][:20]}, which is no 10-05 electrode")
         electrodes.pick(named, named, "The montage")
+        if settings.montage and not any(map(electrodes.is_sensorimotor, named)):
+            raise fields.error("the montage has no electrode over the motor cortex, such as C3")
+        if settings.link:
+            parse_link(settings.link)
         if settings.board != LSL:  # which refuses a montage that is too long, and opens nothing
             choose_source(settings.board, "unopened", settings.wiring, settings.unit or None)
         return settings
@@ -56,7 +61,11 @@ class Settings:
         return settings
 
     def save(self, path: Path) -> None:
-        """Keeps the file's comments, and its spelling of the names."""
+        """Keeps the file's comments and spelling. One with a mistake in it is set aside."""
+        try:
+            self.load(path)
+        except MubridgeError:
+            path.replace(path.with_suffix(".toml.old"))
         document = _document(path)
         written = {tidy_key(name): name for name in document}
         for name, value in {"format": FORMAT_VERSION, **asdict(self)}.items():

@@ -38,7 +38,7 @@ def progress_charts(progress: Progress) -> list[Chart]:
     }
     feeling = {"Pain": lambda t: t.pain, "Fatigue": lambda t: t.fatigue}
     return [
-        _chart("Repetitions", f"Strokes each {each}.", points, repetitions, 4, stacked=True),
+        _chart("Repetitions", f"Movements each {each}.", points, repetitions, 4, stacked=True),
         _chart("Hit rate", "Percent of cues, and of catch trials.", points, detection, 100),
         _chart("Desynchronisation", "8 to 30 Hz power in dB. Lower is stronger.", points, rhythms),
         _chart("Pain and fatigue", f"The worst of each {each}, out of 10.", points, feeling, 10),

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from mubridge.errors import MubridgeError
+from mubridge_host.station.endings import RELEASE, STATION_STOPPED
 from mubridge_host.station.messages import (
     FINISH,
     PAUSE,
@@ -38,6 +39,7 @@ class Running:
         self.mailbox.post((self.job, reserve))
         self.view: dict[str, Any] = {}
         self.outcome = Outcome(error=_CRASHED)
+        self.cut_off = False
         self.over = asyncio.Event()
 
 
@@ -48,7 +50,7 @@ class Desk:
         self._lock, self._simulation = lock, simulation
         self.running: Running | None = None
         self.viewers: dict[str, Viewer] = {}
-        self.stops = 0
+        self.stops, self._boot = 0, secrets.token_hex(4)
         self._holder: str | None = None
         self._ended: dict[str, Any] | None = None
 
@@ -57,7 +59,13 @@ class Desk:
         if running := self.running:
             job = running.job
             view |= {"run": running.id, "kind": job.kind, "person": job.person.id, **running.view}
-        return {**view, "stops": self.stops, "ended": self._ended, "sent": time.monotonic()}
+        return {
+            **view,
+            "boot": self._boot,
+            "stops": self.stops,
+            "ended": self._ended,
+            "sent": time.monotonic(),
+        }
 
     def _changed(self) -> None:
         for viewer in self.viewers.values():
@@ -121,11 +129,12 @@ class Desk:
 
     def refuse_if_busy(self) -> None:
         if self.running and self.running.job.kind != SIGNAL_CHECK:
-            raise MubridgeError(f"A {self.running.job.kind} session is running. Finish it first.")
+            raise MubridgeError(f"A {self.running.job.kind} session is open. Finish it first.")
 
     async def clear(self) -> None:
         """End whatever is running, and wait until it has."""
         if running := self.running:
+            running.cut_off = running.job.kind != SIGNAL_CHECK
             running.mailbox.hang_up()
             with suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(running.over.wait(), _GRACE_SECONDS)
@@ -154,6 +163,8 @@ class Desk:
 
     async def _close(self, running: Running) -> None:
         person, (session, error) = running.job.person, running.outcome
+        if running.cut_off:  # its page would be asked of a station that has gone
+            session, error = None, STATION_STOPPED
         try:
             await asyncio.to_thread(running.process.wait)
             await asyncio.to_thread(running.devices.close)
@@ -162,6 +173,8 @@ class Desk:
             logging.getLogger("mubridge").warning("%s", failure)
         finally:
             running.mailbox.end.close()
+            if error and running.view and running.job.moves:
+                error += f" {RELEASE}"
             page = session and f"/people/{person.id}/sessions/{session}"
             self._ended = {"run": running.id, "page": page, "error": for_screen(error)}
             self.running = None

@@ -8,8 +8,9 @@ from mubridge_host.station.web.station import STATION, Handler
 
 _PAIRED_SECONDS = 400 * 24 * 3600  # the longest that browsers allow; each visit renews it
 _NOT_PAIRED = (
-    "This screen is not paired with the kit.\n\nScan the code on the kit's pairing card, or open "
-    "the link that `mubridge station` prints.\n"
+    '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">'
+    "<title>Not paired</title><h1>This screen is not paired with the kit</h1><h2>Scan the code on "
+    "the kit's pairing card, or open the link that the station printed.</h2>"
 )
 _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -40,7 +41,7 @@ async def gate(request: web.Request, handler: Handler) -> web.StreamResponse:
         return web.Response(status=403, text="Only the station's own pages may use it.\n")
     linked = request.query.get("token") if request.path == "/" else None
     if not access.admits(request.cookies.get(name, "") if linked is None else linked):
-        return web.Response(status=401, text=_NOT_PAIRED)
+        return web.Response(status=401, text=_NOT_PAIRED, content_type="text/html")
     if request.path != "/":
         return await handler(request)
     # The redirection takes the token out of the address bar.

@@ -16,6 +16,7 @@ from mubridge.sources.finding import find_ports
 from mubridge_host.station.store import backup
 from mubridge_host.station.store.settings import Settings
 from mubridge_host.station.web.station import Visit, form, page
+from mubridge_host.station.wording import for_screen
 
 POWER_OFF = ("systemctl", "--no-ask-password", "poweroff")
 
@@ -29,10 +30,15 @@ def pairing_link(address: str, token: str) -> str:
 @routes.get("/kit")
 @page
 def kit(visit: Visit) -> web.Response:
-    folder = visit.station.folder
+    folder, mistake = visit.station.folder, ""
+    try:
+        settings = Settings.load(folder.settings)
+    except MubridgeError as error:
+        settings, mistake = Settings(), for_screen(str(error))
     return visit.render(
         "kit",
-        settings=Settings.load(folder.settings),
+        settings=settings,
+        mistake=mistake,
         boards=[*TRAITS, LSL],
         ports=find_ports(),
         own_protocols=folder.own_protocols(),
@@ -78,7 +84,7 @@ def _upload(visit: Visit) -> tuple[IO[bytes], str]:
 @form
 def add_protocol(visit: Visit) -> dict[str, Any]:
     visit.station.folder.add_protocol(*_upload(visit))
-    return {"said": "Added. It is now offered under Calibrate."}
+    return {"said": "It is now offered under Calibrate, in place of any of yours with that title."}
 
 
 @routes.post("/kit/remove-protocol")

@@ -15,7 +15,7 @@ from aiohttp.http import HttpProcessingError
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mubridge.errors import MubridgeError
-from mubridge_host.station import prescription, wording
+from mubridge_host.station import endings, prescription, wording
 from mubridge_host.station.fields import Fields
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.access import Access
@@ -57,11 +57,10 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(MODES=prescription.MODES, verdict_in_words=wording.verdict_in_words)
-_templates.filters["day"] = lambda day: f"{(d := date.fromisoformat(str(day))).day} {d:%b %Y}"
-_templates.filters["figure"] = lambda value, form=".0f": (
-    "-" if value is None else format(value, form)
+_templates.globals.update(
+    MODES=prescription.MODES, endings=endings, verdict_in_words=wording.verdict_in_words
 )
+_templates.filters.update(day=wording.day, figure=wording.figure, counted=wording.counted)
 
 
 class Visit:

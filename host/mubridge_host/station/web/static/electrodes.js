@@ -12,6 +12,7 @@ const STATES = {
   noisy: ["!", "Noisy"],
   impedance: ["!", "High impedance"],
 };
+const isFault = (state) => state !== "good" && state !== "waiting";
 const element = (tag, textContent = "") => Object.assign(document.createElement(tag), { textContent });
 const named = (selector, name) => [...document.querySelectorAll(selector)].find((each) => each.dataset.electrode === name);
 
@@ -36,7 +37,7 @@ function drawElectrode({ name, state, advice, impedance, trace }) {
   const site = named(".site", name);
   if (!site) return;
   site.dataset.state = state;
-  site.querySelector(".mark").textContent = sign;
+  site.querySelector(".mark").textContent = isFault(state) ? sign : "";
 }
 
 export function followElectrodes() {
@@ -46,8 +47,10 @@ export function followElectrodes() {
     document.body.dataset.showing = checking ? view.run : "";
     const words = checking ? (view.summary ?? "Connecting to the board.") : idleWords;
     if (byId("summary").textContent !== words) byId("summary").textContent = words;
-    byId("check").hidden = checking;
-    byId("impedance").hidden = !view.can_test;
+    byId("summary").classList.toggle("alarm", Boolean(view.electrodes?.some(({ state }) => isFault(state))));
+    // One takes the other's place, so that nothing else moves under a finger.
+    Object.assign(byId("check"), { hidden: Boolean(view.has_test), disabled: checking });
+    Object.assign(byId("impedance"), { hidden: !view.has_test, disabled: Boolean(view.testing) });
     byId("onward").classList.toggle("primary", Boolean(view.electrodes?.every(({ state }) => state === "good")));
     if (view.electrodes) return view.electrodes.forEach(drawElectrode);
     // An old "good" must not outlive the check.

@@ -20,7 +20,8 @@ function say(form, { error, said }) {
 }
 
 async function submit(form) {
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  const question = form.dataset.confirm?.replace("{}", form.querySelector(":checked + span b")?.textContent);
+  if (question && !confirm(question)) return;
   tellDay();
   const button = [...form.elements].find((each) => each.type === "submit");
   button.disabled = true;

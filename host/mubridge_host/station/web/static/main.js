@@ -16,6 +16,7 @@ if (day !== document.body.dataset.day && sessionStorage.getItem("reloaded for") 
 }
 
 let running = false;
+let boot;
 let hiding;
 function pressStop() {
   stop();
@@ -32,6 +33,9 @@ document.querySelector("[data-print]")?.addEventListener("click", () => print())
 if (location.hash) byId(location.hash.slice(1))?.setAttribute("open", "");
 
 onView((view) => {
+  // After a restart, the day's figures are stale.
+  if (boot && view.boot && view.boot !== boot && byId("stage")) location.reload();
+  boot = view.boot ?? boot;
   running = view.kind in PAGE_OF;
   const shownHere = byId("stage") && view.person === document.body.dataset.person;
   byId("offline").hidden = !view.offline;

@@ -37,8 +37,8 @@ function drawHand(side, closed) {
 }
 
 function draw(view, prompt) {
-  const paused = prompt.look === "paused" && !view.offline;
-  Object.assign(byId("cue").dataset, { look: prompt.look, side: prompt.side ?? "" });
+  const paused = Boolean(view.reason);
+  Object.assign(byId("cue").dataset, { look: prompt.look, side: prompt.side ?? "", effort: Boolean(prompt.effort) });
   write("words", prompt.words);
   write("advice", [view.reason, view.advice, view.hint].filter(Boolean).join(" "));
   write("done", view.goal ? `${view.done} of ${view.goal} ${view.unit}` : "");
@@ -50,9 +50,10 @@ function draw(view, prompt) {
   meter.setAttribute("aria-valuenow", view.feedback ?? 0);
   meter.firstElementChild.style.width = `${view.feedback ?? 0}%`;
   byId("resume").hidden = !paused || view.taken;
-  byId("open-hand").hidden = !paused || view.taken || !view.can_open;
+  // It keeps its place, so that a second tap does not land on Carry on.
+  Object.assign(byId("open-hand"), { hidden: !paused || view.taken || view.closed === undefined, disabled: !view.can_open });
   byId("finish").hidden = view.taken || !(paused || prompt.look === "wait");
-  byId("pause").disabled = prompt.look === "paused";
+  byId("pause").disabled = paused || prompt.look === "training";
 }
 
 export function followStage() {
@@ -70,7 +71,7 @@ export function followStage() {
     const prompt = view.offline ? OFFLINE : (view.prompt ?? CONNECTING);
     draw(view, prompt);
     if (prompt.number !== last.number && (view.yours || view.offline)) speak(prompt.speech);
-    if (prompt.number !== last.number && prompt.look === "paused") byId("cue").focus();
+    if (prompt.number !== last.number && view.reason) byId("cue").focus();
     last = { run: view.run ?? last.run, number: prompt.number };
   });
 }
