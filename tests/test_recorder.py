@@ -237,6 +237,13 @@ def test_a_failed_start_and_no_record_leave_nothing(options, message, eeg, tmp_p
     assert everything_in(Path(os.environ["XDG_DATA_HOME"])) == []
 
 
+def test_the_first_second_is_on_the_disk_before_it_has_been_judged(place, eeg):
+    with Recorder(place, CYTON) as recording:
+        recording.hop(Chunk(eeg[:100], np.arange(100)), [], [])
+        wait_until(place.header.exists)
+        assert len(open_both_ways(place)) == 100
+
+
 def test_a_source_that_gives_no_sample_leaves_nothing(place):
     with Recorder(place, CYTON) as recording:
         recording.hop(Chunk(np.empty((0, 8)), np.empty(0), True), [], [])

@@ -28,7 +28,7 @@ from station_lockstep import Lockstep, trying_only_once
 from station_rig import ScriptedScreen, StationProcess, enrol
 
 CHAIN_USERS, CHAIN_SECONDS = 10, 300
-KILLS = 24
+KILLS = 30
 
 
 def _rig(folder: Path, seed: int, strength: float) -> Lockstep:
@@ -40,8 +40,8 @@ def _rig(folder: Path, seed: int, strength: float) -> Lockstep:
 
 
 def verdicts(folder: Path) -> None:
-    for strength, users in ((0.0, 60), (0.3, 15), (0.7, 15)):
-        sessions = [_rig(folder, seed, strength).calibrate() for seed in range(users)]
+    for strength, users in ((0.0, 100), (0.15, 20), (0.3, 20), (0.7, 20)):
+        sessions = [_rig(folder, seed, strength).calibrate() for seed in range(100, 100 + users)]
         found, trials = sum(s.control for s in sessions), median(s.trials for s in sessions)
         print(f"Strength {strength}: control in {found} of {users}, {trials:g} trials", flush=True)
 

@@ -55,7 +55,7 @@ class Recorder:
         self._chunks: list[Chunk] = []
         self._jobs: list[Job] = []
         self._samples = 0
-        self._wanted = self._begun = self._published = False
+        self._wanted = self._begun = self._published = self._enlisted = False
         self._relay: Relay[Job] = Relay(self._store, every_seconds=COMMIT_SECONDS)
 
     def __enter__(self) -> "Recorder":
@@ -77,7 +77,7 @@ class Recorder:
     def _tidy(self) -> None:
         for file in self._files:
             file.close()
-        if not self._published:
+        if not (self._published and self._wanted):
             with suppress(OSError):
                 for path in self._place.files() if self._begun else ():
                     path.unlink()
@@ -135,15 +135,13 @@ class Recorder:
     def _store(self, batch: list[Job]) -> None:
         for gather in batch:
             gather()
-        if not (self._wanted or self._published or self._jobs):
-            return
         if self._chunks:
             self._eeg.write(self._encoder.samples(self._chunks))
         try:
             if self._published or self._chunks:
                 self._persist(self._commit)
         except OSError as error:
-            kept = " What came before is kept." * self._published
+            kept = " What came before is kept." * (self._published and self._wanted)
             raise MubridgeError(
                 f"Cannot record into {self._place.root}: {error.strerror}.{kept} "
                 "Free some space or choose another folder, then start again."
@@ -165,3 +163,6 @@ class Recorder:
         if not self._published:
             self._place.publish(self._encoder.header())
             self._published = True
+        if self._wanted and not self._enlisted:
+            self._place.enlist()
+            self._enlisted = True

@@ -113,15 +113,18 @@ class Place:
 
     def publish(self, header: str) -> None:
         """The header comes last, so that a recording which has one can be opened."""
+        _write(self.header, header)
+        for folder in (*self.derived("").parents[:5], *self.header.parents[:4]):
+            _sync(folder)
+
+    def enlist(self) -> None:
+        """Describe the tree, and list the subject in it. The recording opens without these."""
         common = {"Name": "mubridge", "BIDSVersion": BIDS_VERSION}
         derived = {**common, "DatasetType": "derivative", "GeneratedBy": [{"Name": "mubridge"}]}
         for folder, description in ((self.root, common), (self.root / _DERIVED, derived)):
             if not (path := folder / "dataset_description.json").exists():
                 _write(path, json.dumps(description, indent=1))
         self._list_subject()
-        _write(self.header, header)
-        for folder in (*self.derived("").parents[:5], *self.header.parents[:4]):
-            _sync(folder)
 
     def _list_subject(self) -> None:
         path, name = self.root / "participants.tsv", f"sub-{self.subject}"

@@ -5,10 +5,12 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from mubridge.bundle import NEEDS_CALIBRATION, NO_CONTROL, USABLE, Bundle
+from mubridge.bundle import NEEDS_CALIBRATION, USABLE, Bundle
 from mubridge.errors import MubridgeError
 from mubridge_host.station.messages import Mailbox, spawn
 
+# A model that is short of usable has only its p-value to show, after several looks at the trials.
+WEAK_SIGNIFICANCE = 0.005
 CHECK_HITS = 0.6  # with fewer, a model from today's trials is worth two more minutes
 
 
@@ -54,7 +56,6 @@ def answer(question: Question) -> Answer:
     from mubridge_host.replaying import replay
     from mubridge_host.scoring import describe
     from mubridge_host.training import train
-    from mubridge_host.verdict import SIGNIFICANCE
 
     header, events, start, check, keep = question
     try:
@@ -68,11 +69,8 @@ def answer(question: Question) -> Answer:
         return Answer(NEEDS_CALIBRATION, False, str(error))
     if not (verdict := scores["verdict"]):
         return Answer(NEEDS_CALIBRATION, False, "No trial had a clean signal.")
-    control = (
-        verdict["verdict"] != NO_CONTROL
-        and max(verdict["p_value"], verdict["p_value_rest"]) <= SIGNIFICANCE
-        and bundle.policy.threshold is not None
-    )
+    beyond_doubt = max(verdict["p_value"], verdict["p_value_rest"]) <= WEAK_SIGNIFICANCE
+    control = bundle.policy.threshold is not None and (verdict["verdict"] == USABLE or beyond_doubt)
     findings = [f"{label}: {text}" for label, text in describe(scores)]
     enough = control and verdict["verdict"] == USABLE
     if check:
