@@ -186,7 +186,7 @@ def test_from_a_new_person_to_the_report(page, controller, tmp_path):
 
 def test_losing_the_browser_stops_the_real_firmware(page, controller, tmp_path):
     install(controller, kit("servo", stroke_ms=4000, longest_run_ms=9000))
-    enrol(tmp_path, rest_s=3)
+    person = enrol(tmp_path, rest_s=3)
     link = f"serial:{controller.port}"
 
     def stopped_after(mishap):
@@ -227,6 +227,7 @@ def test_losing_the_browser_stops_the_real_firmware(page, controller, tmp_path):
     with StationProcess(tmp_path, "--simulate", "--listen", station.origin.removeprefix("http://")):
         expect(page.locator(".figures")).to_contain_text("3 of 60")
         expect(page.locator("#offline")).to_be_hidden()
+    assert person.records.session(1).unfinished == 3
 
 
 class Elsewhere(http.server.BaseHTTPRequestHandler):

@@ -154,9 +154,8 @@ class Calibration:
         stage, final = self._stage, None
         stage.show(prompts.TRAINING)
         while not self._passed:
-            if (
-                not self._asked or self._asked is not self._delivered
-            ):  # the recorder may have failed
+            # A recorder that has failed delivers nothing.
+            if not self._asked or self._asked is not self._delivered:
                 header = stage.journal.place.header
                 self._asked = final = Question(header, self._events, self._own, keep=self._keep)
                 self._deliver(final)

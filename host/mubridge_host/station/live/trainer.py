@@ -11,7 +11,8 @@ from mubridge_host.station.messages import Mailbox, spawn
 
 # A model that is short of usable has only its p-value to show, after several looks at the trials.
 WEAK_SIGNIFICANCE = 0.005
-CHECK_HITS = 0.6  # with fewer, a model from today's trials is worth two more minutes
+# The share of cues that a check must hit. With fewer, training is worth two more minutes.
+OWN_HITS, PRETRAINED_HITS = 0.5, 0.8
 
 
 class Question(NamedTuple):
@@ -74,7 +75,8 @@ def answer(question: Question) -> Answer:
     findings = [f"{label}: {text}" for label, text in describe(scores)]
     enough = control and verdict["verdict"] == USABLE
     if check:
-        enough = enough and scores["control"]["hits"] >= CHECK_HITS * scores["control"]["cues"]
+        needed = OWN_HITS if bundle.verdict else PRETRAINED_HITS
+        enough = enough and scores["control"]["hits"] >= needed * scores["control"]["cues"]
     if keep and (enough if check else control):
         bundle.save(keep)
     return Answer(verdict["verdict"], control, "\n".join(findings), enough)

@@ -92,13 +92,7 @@ class Desk:
 
     def hear(self, screen: str) -> None:
         viewer, running = self.viewers.get(screen), self.running
-        if (
-            viewer
-            and viewer.beat
-            and running
-            and screen == self._holder
-            and viewer.run == running.id
-        ):
+        if screen == self._holder and viewer and running and viewer.run == running.id:
             running.mailbox.post(viewer.beat)
 
     def leave(self, screen: str) -> None:
