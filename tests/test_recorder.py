@@ -17,7 +17,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import MONTAGE, MUBRIDGE, ROOT, acting, mubridge, read_rows, succeeds, wait_until
+from kit import MONTAGE, MUBRIDGE, ROOT, acting, mubridge, read_rows, require, succeeds, wait_until
 from mubridge import Bundle, Chunk, MubridgeError, StreamInfo, recorder
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.emulator.cyton import UV_PER_COUNT, CytonEmulator, play, to_counts
@@ -190,8 +190,7 @@ def test_a_full_disk_ends_the_run_and_keeps_what_came_before(eeg, tmp_path, prog
     disk.mkdir()
     mount = f"mount -t tmpfs -o size=240k tmpfs {disk}"
     in_namespace = [program("unshare"), "-rm", "sh", "-c"]
-    if subprocess.run([*in_namespace, mount]).returncode:
-        pytest.skip("needs user namespaces")
+    require(not subprocess.run([*in_namespace, mount]).returncode, "user namespaces")
     script = f'{mount} && "$@"; status=$?; cp -a {disk} {copy}; exit $status'
     samples = np.concatenate([eeg, eeg[::-1]])
     with CytonEmulator(play(samples), speed=12) as emulator:

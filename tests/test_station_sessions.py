@@ -435,7 +435,8 @@ def test_a_new_user_can_start_from_the_pretrained_model(tmp_path):
 
 def test_after_a_failed_check_it_trains_on_the_last_model_and_stops_early(rig):
     rig = rig()
-    rig.each_hop = lambda rig: setattr(rig, "obeys", rig.time_s > 45)
+    last = Bundle.load(rig.person.model(1))
+    replace(last, policy=replace(last.policy, threshold=None)).save(rig.person.model(1))
     session = rig.calibrate()
     assert (session.ending, session.control) == (endings.ENOUGH, True)
     assert 24 <= session.trials < 48
