@@ -62,7 +62,8 @@ export function handleForms() {
     if (!view.ended || view.ended.run !== following) return;
     following = null;
     keepAwake(false);
+    const form = document.querySelector("form[action=start]"); // none once the day's dose is reached
     if (view.ended.page) location.assign(view.ended.page);
-    else requestAnimationFrame(() => say(document.querySelector("form[action=start]"), view.ended));
+    else if (form) requestAnimationFrame(() => say(form, view.ended));
   });
 }
