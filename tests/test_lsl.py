@@ -27,7 +27,9 @@ from mubridge.outlet import Outlet
 from mubridge.recorder.bids import Place
 from mubridge.sources import lsl
 from mubridge.sources.lsl import LslStream, StampCounter
-from mubridge_host import replay
+from mubridge_host import inspect, replay
+from mubridge_host.station.store.settings import Settings
+from station_rig import ScriptedScreen, StationProcess, enrol
 
 PORTS = 16
 SESSION = uuid.uuid4().hex
@@ -397,3 +399,23 @@ def test_run_decodes_a_stream_and_offers_its_decisions(amplifier, bundle, tmp_pa
     assert [(d.command or "", d.fault.label if d.fault else "") for d in again] == [
         (row["command"], row["fault"]) for row in rows
     ]
+
+
+def test_the_station_takes_a_stream_and_offers_its_cues_and_strokes(amplifier, tmp_path):
+    outlet, person = amplifier(), enrol(tmp_path, repetitions=2, rest_s=3, attempt_s=3)
+    Settings("lsl", link="virtual", lsl_outlet="station").save(tmp_path / "settings.toml")
+    with (
+        playing(outlet, acting([("rest", 60)])),
+        StationProcess(tmp_path) as station,
+        ScriptedScreen(station) as screen,
+    ):
+        screen.start(person, "therapy", "guided")
+        markers = inlet_of("station markers")
+        heard = (markers.pull_sample(30)[0][0] for _ in range(20))
+        wanted = (label for label in heard if label != "catch" and "command" not in label)
+        assert list(islice(wanted, 2)) == ["right", "assisted close right"]
+        screen.order("finish")
+        assert screen.wait_for_end()["page"]
+    session = person.records.session(1)
+    assert session.assisted == 1
+    assert inspect(person.place(session).header)["channels"] == list(MOTOR_MONTAGE)
