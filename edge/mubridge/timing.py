@@ -7,6 +7,7 @@ from mubridge.errors import MubridgeError
 
 HOPS_PER_SECOND = 25
 HOP_SECONDS = 1 / HOPS_PER_SECOND
+REACTION_SECONDS = 0.5  #: from a cue, until what the EEG shows can be an answer to it
 MIN_RATE_HZ = 100
 MAX_RATE_HZ = 20_000
 

@@ -15,8 +15,9 @@ from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.guard.faults import describe
 from mubridge.guard.waveform import QUIET_SHARE
+from mubridge.timing import REACTION_SECONDS
 from mubridge_host import band_pass
-from mubridge_host.periods import REACTION_SECONDS, find_periods
+from mubridge_host.periods import find_periods
 from mubridge_host.recording import Recording, RecordingLike, default_channels
 from mubridge_host.repeats import repeated_periods
 from mubridge_host.validation import Run

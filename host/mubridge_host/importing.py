@@ -29,8 +29,8 @@ from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.policy import PolicySettings
 from mubridge.timing import HOP_SECONDS, HOPS_PER_SECOND
+from mubridge.units import MICROVOLTS_IN
 from mubridge_host import band_pass
-from mubridge_host.units import MICROVOLTS_IN
 
 WINDOW_SECONDS = (0.2, 10.0)
 _BUNDLE_RATES_HZ = range(125, 1001, HOPS_PER_SECOND)

@@ -7,12 +7,12 @@ from typing import Any
 
 from mubridge.bundle import CLASS_NAME, REST
 from mubridge.errors import MubridgeError
+from mubridge.timing import REACTION_SECONDS
 from mubridge_host.events import find_labels
 from mubridge_host.recording import Recording
 
 DEFAULT_TRIAL_SECONDS = 4.0
 SHORTEST_TRIAL_SECONDS = 2.0  # an event shorter than this only marks a cue
-REACTION_SECONDS = 0.5
 _LABELS_SHOWN = 20
 
 

@@ -22,6 +22,7 @@ from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
 from mubridge.recorder import brainvision
 from mubridge.sources import Chunk, StreamInfo
+from mubridge.units import check_plausible
 from mubridge_host import units
 from mubridge_host.events import read_events
 
@@ -142,7 +143,7 @@ class Recording:
         picks = electrodes.pick(channels, self.channels, self.name)
         middle = self.samples // 2
         for samples in self.blocks(picks, middle, min(middle + 1000, self.samples)):
-            units.check_plausible(samples, self.name)
+            check_plausible(samples, self.name)
         start = max(0, round(start_s * self.rate_hz))
         stop = self.samples if end_s is None else min(round(end_s * self.rate_hz), self.samples)
         info = StreamInfo(tuple(channels), self.rate_hz, self.name, self._rail_uv, self._counter)

@@ -10,8 +10,8 @@ from typing import Any
 
 from mubridge.bundle import REST
 from mubridge.pipeline import Decision
-from mubridge.timing import HOP_SECONDS
-from mubridge_host.periods import REACTION_SECONDS, Period
+from mubridge.timing import HOP_SECONDS, REACTION_SECONDS
+from mubridge_host.periods import Period
 
 READ_AT_SECONDS = 2.5
 _Z_95 = 1.959964

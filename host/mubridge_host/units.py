@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mubridge.units import MICROVOLTS_IN as MICROVOLTS_IN
-from mubridge.units import check_plausible as check_plausible
 from mubridge.units import declared_microvolts, given_microvolts
 
 

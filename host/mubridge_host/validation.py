@@ -12,8 +12,8 @@ from mubridge.bundle import REST, Bundle
 from mubridge.decoders import DECODERS
 from mubridge.intake import SETTLE_HOPS
 from mubridge.pipeline import decode
-from mubridge.timing import HOP_SECONDS
-from mubridge_host.periods import REACTION_SECONDS, Period
+from mubridge.timing import HOP_SECONDS, REACTION_SECONDS
+from mubridge_host.periods import Period
 from mubridge_host.recording import Recording
 from mubridge_host.scoring import Stretch
 from mubridge_host.windows import Windows

@@ -10,8 +10,8 @@ from mubridge.bundle import REST
 from mubridge.fixed_point import FixedPoint
 from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
-from mubridge.timing import HOP_SECONDS, hops
-from mubridge_host.periods import REACTION_SECONDS, Period
+from mubridge.timing import HOP_SECONDS, REACTION_SECONDS, hops
+from mubridge_host.periods import Period
 from mubridge_host.recording import Recording
 
 RATE_HZ = 125

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from mubridge.bundle import Bundle
+from mubridge.timing import REACTION_SECONDS
 from mubridge_host.audit import features
 from mubridge_host.audit.exposure import Exposure, exposures
 from mubridge_host.audit.probe import cross_validate
-from mubridge_host.periods import REACTION_SECONDS, Period
+from mubridge_host.periods import Period
 from mubridge_host.recording import Recording
 from mubridge_host.scoring import is_scored, wilson_interval
 

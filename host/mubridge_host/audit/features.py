@@ -14,9 +14,9 @@ from mubridge import electrodes
 from mubridge.bundle import Bundle
 from mubridge.front_end import MUSCLE_CORNER_HZ
 from mubridge.front_end.resampler import MAINS_HZ
-from mubridge.timing import HOP_SECONDS
+from mubridge.timing import HOP_SECONDS, REACTION_SECONDS
 from mubridge_host import band_pass
-from mubridge_host.periods import REACTION_SECONDS, Period
+from mubridge_host.periods import Period
 from mubridge_host.recording import Recording
 from mubridge_host.scoring import READ_AT_SECONDS
 

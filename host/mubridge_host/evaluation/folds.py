@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
+from mubridge.timing import REACTION_SECONDS
 from mubridge_host import dataset, validation
 from mubridge_host.dataset import Layout
 from mubridge_host.evaluation import outside
@@ -22,7 +23,7 @@ from mubridge_host.evaluation.settings import Settings
 from mubridge_host.evaluation.survey import Entry, cut_run, own_periods, reopen
 from mubridge_host.evaluation.table import Row, score_columns
 from mubridge_host.models import bundle_model
-from mubridge_host.periods import REACTION_SECONDS, Period, match_events
+from mubridge_host.periods import Period, match_events
 from mubridge_host.population import train_population
 from mubridge_host.priors import NONE
 from mubridge_host.repeats import repeated_periods

@@ -1,8 +1,10 @@
 """What a person may still do on one day, and why not."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from mubridge.bundle import USABLE
+from mubridge_host.station.endings import MINUTES_DONE, REPETITIONS_DONE
 from mubridge_host.station.prescription import MODES, PASSIVE, SELF_PACED, Prescription
 from mubridge_host.station.protocol import Protocol
 from mubridge_host.station.store.records import THERAPY, Records, Session
@@ -28,11 +30,11 @@ class Today:
     def seconds(self) -> float:
         return sum(s.seconds for s in self.sessions if s.kind == THERAPY or s.repetitions)
 
-    @property
+    @cached_property
     def repetitions_left(self) -> int:
         return max(0, self.prescription.repetitions - self.repetitions)
 
-    @property
+    @cached_property
     def seconds_left(self) -> float:
         return max(0.0, 60 * self.prescription.minutes - self.seconds)
 
@@ -40,10 +42,15 @@ class Today:
     def pain(self) -> int:
         return max((session.pain or 0 for session in self.sessions), default=0)
 
+    def limit_reached(self, repetitions: int, seconds: float) -> str:
+        """The ending of a session that has made those repetitions and needs that long, if any."""
+        if repetitions >= self.repetitions_left:
+            return REPETITIONS_DONE
+        return MINUTES_DONE if seconds > self.seconds_left else ""
+
     @property
     def is_complete(self) -> bool:
-        shortest_s = SHORTEST_SESSION_SECONDS + self.prescription.attempt_s
-        return not self.repetitions_left or self.seconds_left < shortest_s
+        return bool(self.limit_reached(0, SHORTEST_SESSION_SECONDS + self.prescription.attempt_s))
 
     @property
     def calibration(self) -> Session | None:

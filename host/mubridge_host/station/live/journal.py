@@ -78,10 +78,8 @@ class Journal:
         return len(self._trials) + 1
 
     def save(self, *trials: Trial) -> None:
-        for trial in trials:
-            before = self._trials.get(trial.number)
-            self.repetitions += bool(trial.moved_by) - bool(before and before.moved_by)
-            self._trials[trial.number] = trial
+        self._trials.update((trial.number, trial) for trial in trials)
+        self.repetitions = sum(bool(trial.moved_by) for trial in self._trials.values())
         self._saved_seconds = self.seconds
         self.recorder.afterwards(partial(self._write, self.seconds, *trials))
 

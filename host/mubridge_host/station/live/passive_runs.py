@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 from mubridge.recorder.brainvision import CUE, Marker
-from mubridge_host.station.endings import ALL_DONE, MINUTES_DONE, REPETITIONS_DONE
+from mubridge_host.station.endings import ALL_DONE
 from mubridge_host.station.live import prompts
 from mubridge_host.station.live.calibration import Runs
 from mubridge_host.station.live.stage import Stage, Steps
@@ -21,7 +21,7 @@ class PassiveRuns:
         assert stage.exoskeleton
         self._stage, self._protocol, self._side = stage, protocol, today.prescription.side
         self._hand, self._strokes = stage.exoskeleton, Strokes(stage, stage.exoskeleton)
-        self._repetitions, self._seconds = today.repetitions_left, today.seconds_left
+        self._today = today
         self._longer_s = max(0.0, today.prescription.rest_s - protocol.rest_s)
         sides = [side for side in protocol.labels(self._side) if side in self._hand.axes]
         self._runs = Runs(stage, protocol, sides, chance)
@@ -32,9 +32,8 @@ class PassiveRuns:
         journal = self._stage.journal
         if self._runs.done == len(self._runs.cues):
             return ALL_DONE
-        if journal.repetitions >= self._repetitions:
-            return REPETITIONS_DONE
-        return MINUTES_DONE if journal.seconds + self._protocol.trial_s > self._seconds else ""
+        needed_s = journal.seconds + self._protocol.trial_s
+        return self._today.limit_reached(journal.repetitions, needed_s)
 
     def trial(self) -> Steps:
         stage, runs, trial_s = self._stage, self._runs, self._protocol.trial_s
@@ -63,7 +62,7 @@ class PassiveRuns:
     def report(self) -> dict[str, Any]:
         return {
             "done": self._stage.journal.saved.repetitions,
-            "goal": min(self._runs.cues.count(self._side), self._repetitions),
+            "goal": min(self._runs.cues.count(self._side), self._today.repetitions_left),
             "unit": f"movements of the {self._side} hand",
             "side": self._shown_side,
             "closed": self._hand.percent_closed(self._shown_side),

@@ -11,10 +11,9 @@ from mubridge.errors import MubridgeError
 from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
 from mubridge.sources import Chunk, StreamInfo
-from mubridge.timing import HOP_SECONDS, hops
+from mubridge.timing import HOP_SECONDS, REACTION_SECONDS, hops
 
 PRETRAINED = "builtin:hands-8"
-REACTION_SECONDS = 0.5
 LONGEST_SECONDS, SHORTEST_SECONDS = 2.0, 0.4
 _OVER = {"left": ("C4", "C3"), "right": ("C3", "C4")}  # opposite the hand, then on its side
 _ADVICE_SECONDS = 2.0

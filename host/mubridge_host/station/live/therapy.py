@@ -7,11 +7,10 @@ from typing import Any
 
 from mubridge.recorder.brainvision import CUE as STIMULUS
 from mubridge.recorder.brainvision import Marker
-from mubridge_host.station.endings import MINUTES_DONE, REPETITIONS_DONE
+from mubridge.timing import REACTION_SECONDS
 from mubridge_host.station.live import prompts
 from mubridge_host.station.live.difficulty import Difficulty
 from mubridge_host.station.live.intent import Watch
-from mubridge_host.station.live.rhythms import REACTION_SECONDS
 from mubridge_host.station.live.stage import Moment, Stage, Steps
 from mubridge_host.station.live.strokes import Strokes
 from mubridge_host.station.prescription import ASSIST, BRAIN, GUIDED, MODES, PASSIVE, SELF_PACED
@@ -41,7 +40,7 @@ class Therapy:
         self._stage, self._mode, self._chance = stage, mode, chance
         self._plan, self._side = today.prescription, today.prescription.side
         self._hand, self._strokes = stage.exoskeleton, Strokes(stage, stage.exoskeleton)
-        self._repetitions, self._seconds = today.repetitions_left, today.seconds_left
+        self._today = today
         self._intent = stage.intent
         self._difficulty = Difficulty(stage.intent.trained_threshold if stage.intent else 0.5)
         self._triggers = may_trigger and mode in (BRAIN, ASSIST, SELF_PACED)
@@ -52,10 +51,8 @@ class Therapy:
 
     def ending(self) -> str:
         journal = self._stage.journal
-        if journal.repetitions >= self._repetitions:
-            return REPETITIONS_DONE
         needed_s = self._plan.attempt_s + _STROKE_SECONDS
-        return MINUTES_DONE if journal.seconds + needed_s > self._seconds else ""
+        return self._today.limit_reached(journal.repetitions, journal.seconds + needed_s)
 
     def trial(self) -> Steps:
         yield from self._take_rest()
@@ -183,9 +180,9 @@ class Therapy:
         journal, saved = self._stage.journal, self._stage.journal.saved
         counts = [f"{saved.brain} by your effort"] * self._triggers
         counts += [f"{saved.assisted} assisted"] * (self._mode in (ASSIST, GUIDED))
-        counts.append(f"{math.ceil((self._seconds - journal.seconds) / 60)} min left")
+        counts.append(f"{math.ceil((self._today.seconds_left - journal.seconds) / 60)} min left")
         return {
-            "done": self._plan.repetitions - self._repetitions + saved.repetitions,
+            "done": self._plan.repetitions - self._today.repetitions_left + saved.repetitions,
             "goal": self._plan.repetitions,
             "unit": "repetitions today",
             "counts": counts,

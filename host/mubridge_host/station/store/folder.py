@@ -133,10 +133,10 @@ class Folder:
         data = file.read(LARGEST_BYTES + 1)
         title = Protocol.read(io.BytesIO(data), filename).title
         make_private(self._protocols)
-        name = label(title).lower()
+        name, protocols = label(title).lower(), self.protocols()
         for count in range(1, 100):  # titles in other scripts all have the same label
             path = self._protocols / f"{name}{count if count > 1 else ''}.toml"
-            known = self.protocols().get(f"own-{path.stem}")
+            known = protocols.get(f"own-{path.stem}")
             if not known or (isinstance(known, Protocol) and known.title == title):
                 with atomic_write(path) as stored:
                     stored.write(data)

@@ -91,8 +91,7 @@ def calibrate(visit: Visit) -> web.Response:
 def therapy(visit: Visit) -> web.Response:
     today = _today(visit)
     # Without a reliable trigger, the mode that misses no repetition comes first.
-    reliable = not today.obstacle(BRAIN) and today.reads_well
-    order = [BRAIN] * reliable + [ASSIST, *MODES]
+    order = [BRAIN] * today.reads_well + [ASSIST, *MODES]
     suggested = next((mode for mode in order if not today.obstacle(mode)), None)
     return visit.render_person(
         "therapy", today=today, suggested=suggested, refit=visit.needs_refitting

@@ -114,10 +114,8 @@ class Visit:
     @property
     def needs_refitting(self) -> bool:
         """The controller holds one fitting, and cannot tell whose hand is in it."""
-        return not self.station.simulation and self.station.access.wearer not in (
-            "",
-            self.person.id,
-        )
+        wearer = self.station.access.wearer
+        return not self.station.simulation and wearer not in ("", self.person.id)
 
     def refuse_if_in_session(self) -> None:
         running = self.station.desk.running
