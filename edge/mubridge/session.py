@@ -11,7 +11,7 @@ from pathlib import Path
 from mubridge.bundle import Bundle
 from mubridge.decision_log import DecisionLog
 from mubridge.link import is_virtual, open_link
-from mubridge.loop import Loop
+from mubridge.loop import Loop, Observer
 from mubridge.operator import Operator
 from mubridge.pipeline import Decision
 from mubridge.recorder import Recorder
@@ -33,6 +33,7 @@ def run_live(
     outlet_name: str | None = None,
     seconds: float = math.inf,
     cue: Callable[[float], str] | None = None,
+    observer: Observer | None = None,
 ) -> None:
     """`record` is called once the devices have answered, so that a false start leaves nothing."""
     loop = Loop(bundle, board.info, actions)
@@ -64,6 +65,8 @@ def run_live(
                 outlet.decision(decision, time.monotonic())
             for relay in relays:
                 relay.put((decision, status))
+            if observer:
+                observer(decision, status)
 
         meanings = ", ".join(f"{name} = {action}" for name, action in loop.hand.actions.items())
         driving = f"Driving the hand: {meanings}." if link else "No --link, so nothing will move."

@@ -5,6 +5,8 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import segno
@@ -32,7 +34,9 @@ def serve(
     simulation: Simulation | None = None,
     new_token: bool = False,
     forget_pin: bool = False,
+    heartbeat: Callable[[], None] = lambda: None,
 ) -> None:
+    """`heartbeat` is called once it listens, and each second while it can answer."""
     host, port = _split(listen)
     if link:
         parse_link(link)
@@ -46,7 +50,7 @@ def serve(
         except MubridgeError as error:  # it starts all the same, so that the Kit page can mend it
             print(error, file=sys.stderr)
         folder.recover()
-        asyncio.run(_run(station, host, port))
+        asyncio.run(_run(station, host, port, heartbeat))
 
 
 def _split(listen: str) -> tuple[str, int]:
@@ -71,7 +75,7 @@ def application(station: Station) -> web.Application:
     return app
 
 
-async def _run(station: Station, host: str, port: int) -> None:
+async def _run(station: Station, host: str, port: int, heartbeat: Callable[[], None]) -> None:
     # No access log: it would hold the token.
     runner = web.AppRunner(application(station), access_log=None, shutdown_timeout=0.2)
     await runner.setup()
@@ -85,7 +89,10 @@ async def _run(station: Station, host: str, port: int) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, station.closing.set)
         _announce(station, host, runner.addresses[0][1])
-        await station.closing.wait()
+        while not station.closing.is_set():
+            heartbeat()
+            with suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(station.closing.wait(), 1)
         await station.desk.clear()
     finally:
         await runner.cleanup()
