@@ -8,7 +8,7 @@ IDLE := chrt --idle 0
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo station test test-alone test-rest test-bluetooth campaign mutants lint speed decoding
-.PHONY: install install-deep
+.PHONY: soak install install-deep
 
 demo: install
 	$(BIN)/mubridge demo
@@ -32,6 +32,9 @@ test-bluetooth: .venv/dev.done
 
 campaign: .venv/dev.done
 	$(BIN)/python tools/campaign.py
+
+soak: .venv/dev.done
+	$(BIN)/python tools/soak.py
 
 mutants: .venv/dev.done
 	$(BIN)/python tools/mutate.py

@@ -11,8 +11,8 @@ from mubridge.commands.run import run
 from mubridge.errors import MubridgeError
 
 _PACKAGES_OF = {
-    "host": "aiohttp jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy segno "
-    "sklearn threadpoolctl tomlkit tqdm",
+    "host": "aiohttp cryptography jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy "
+    "segno sklearn threadpoolctl tomlkit tqdm",
     "deep": "onnx torch",
     "cluster": "dask distributed",
     "lsl": "pylsl",
