@@ -1,4 +1,4 @@
-"""BrainFlow's real drivers against the emulator."""
+"""BrainFlow's real drivers, and the direct one, against the emulator."""
 
 import gc
 import time
@@ -15,9 +15,16 @@ from mubridge.emulator.faults import INJECTIONS
 from mubridge.emulator.user import SimulatedUser
 from mubridge.guard.faults import Fault
 from mubridge.sources import board as board_module
+from mubridge.sources import drivers
 
 SIXTEEN = (*MOTOR_MONTAGE, "F3", "F4", "P3", "P4", "O1", "O2", "T7", "T8")
 CYTON, DAISY = ("cyton", MOTOR_MONTAGE, 250), ("cyton-daisy", SIXTEEN, 125)
+
+
+@pytest.fixture(params=[drivers.BRAINFLOW, drivers.DIRECT])
+def driver(request, monkeypatch):
+    monkeypatch.setenv(drivers.VARIABLE, request.param)
+    return request.param
 
 
 def read(board, count):
@@ -29,13 +36,13 @@ def read(board, count):
 
 
 @pytest.mark.parametrize(("name", "montage", "rate_hz"), [CYTON, DAISY])
-def test_samples_arrive_as_sent(name, montage, rate_hz):
+def test_samples_arrive_as_sent(name, montage, rate_hz, driver):
     sent = SimulatedUser(montage, rate_hz).read(4 * rate_hz)
     with (
         CytonEmulator(play(sent), name != "cyton", speed=5) as emulator,
         Board(name, emulator.port, montage) as board,
     ):
-        assert (board.info.channels, board.info.rate_hz) == (montage, rate_hz)
+        assert (board.info.channels, board.info.rate_hz, board.driver) == (montage, rate_hz, driver)
         np.testing.assert_allclose(read(board, len(sent)), to_counts(sent) * UV_PER_COUNT, 1e-6)
 
 
@@ -77,12 +84,12 @@ def faults_after(bundle, layout, injections):
         return found
 
 
-def test_every_cyton_fault_is_caught(simulated_bundle):
+def test_every_cyton_fault_is_caught(simulated_bundle, driver):
     found = faults_after(Bundle.load(simulated_bundle("csp-lda")), CYTON, INJECTIONS)
     assert {name: found[name] for name in INJECTIONS if EXPECTED[name] not in found[name]} == {}
 
 
-def test_a_lost_even_daisy_packet_is_a_gap(simulated_bundle):
+def test_a_lost_even_daisy_packet_is_a_gap(simulated_bundle, driver):
     found = faults_after(Bundle.load(simulated_bundle("csp-lda")), DAISY, ["lost-packet"])
     assert Fault.GAP in found["lost-packet"]
 
@@ -91,7 +98,7 @@ def test_a_lost_even_daisy_packet_is_a_gap(simulated_bundle):
     ("attached", "chosen", "advice"),
     [(DAISY, "cyton", "Use --board cyton-daisy"), (CYTON, "cyton-daisy", "Use --board cyton,")],
 )
-def test_the_wrong_board_type_is_refused_before_any_decision(attached, chosen, advice):
+def test_the_wrong_board_type_is_refused_before_any_decision(attached, chosen, advice, driver):
     name, montage, rate_hz = attached
     with (
         CytonEmulator(SimulatedUser(montage, rate_hz).read, name != "cyton", speed=3) as emulator,
@@ -101,7 +108,7 @@ def test_the_wrong_board_type_is_refused_before_any_decision(attached, chosen, a
         read(board, 2 * board.info.rate_hz)
 
 
-def test_samples_that_waited_for_a_stalled_reader_never_fire(simulated_bundle):
+def test_samples_that_waited_for_a_stalled_reader_never_fire(simulated_bundle, driver):
     bundle = Bundle.load(simulated_bundle("csp-lda"))
     with (
         CytonEmulator(play(acting([("right", 20)])), speed=5) as emulator,
@@ -111,11 +118,12 @@ def test_samples_that_waited_for_a_stalled_reader_never_fire(simulated_bundle):
         pipeline.push(next(chunks))
         time.sleep(1.5)
         backlog = pipeline.push(next(chunks))
-    assert len(backlog) > 150
+    # BrainFlow's thread has gone on reading. For the direct driver, only the kernel keeps bytes.
+    assert len(backlog) > (150 if driver == drivers.BRAINFLOW else 25)
     assert {decision.fault for decision in backlog} == {Fault.STALE}
 
 
-def test_a_stream_that_falls_behind_is_stale_without_any_silence():
+def test_a_stream_that_falls_behind_is_stale_without_any_silence(driver):
     with (
         CytonEmulator(SimulatedUser().read, speed=0.7) as emulator,
         Board("cyton", emulator.port, MOTOR_MONTAGE) as board,
@@ -123,7 +131,7 @@ def test_a_stream_that_falls_behind_is_stale_without_any_silence():
         assert any(chunk.stale for chunk in islice(board.chunks(), 30))
 
 
-def test_a_second_reader_is_refused_and_does_not_end_the_first():
+def test_a_second_reader_is_refused_and_does_not_end_the_first(driver):
     with (
         CytonEmulator(SimulatedUser().read, speed=5) as emulator,
         Board("cyton", emulator.port, MOTOR_MONTAGE) as board,
@@ -144,7 +152,7 @@ def test_an_earlier_board_being_collected_does_not_end_a_later_one():
             assert len(read(later, 250)) == 250
 
 
-def test_a_long_silence_ends_with_advice(monkeypatch):
+def test_a_long_silence_ends_with_advice(monkeypatch, driver):
     monkeypatch.setattr(board_module, "GIVE_UP_SECONDS", 0.5)
     with (
         CytonEmulator(play(SimulatedUser().read(50))) as emulator,
@@ -152,6 +160,20 @@ def test_a_long_silence_ends_with_advice(monkeypatch):
         pytest.raises(MubridgeError, match="no samples"),
     ):
         read(board, 100)
+
+
+def test_unplugging_the_direct_driver_gives_a_stale_chunk_and_then_advice(monkeypatch):
+    monkeypatch.setenv(drivers.VARIABLE, drivers.DIRECT)
+    with (
+        CytonEmulator(SimulatedUser().read) as emulator,
+        Board("cyton", emulator.port, MOTOR_MONTAGE) as board,
+    ):
+        emulator.inject("unplug", 0.1)
+        chunks, started_at = board.chunks(), time.thread_time()
+        assert not len(next(chunk for chunk in chunks if chunk.stale).samples)
+        assert time.thread_time() - started_at < board_module.STALE_SECONDS / 3  # it does not spin
+        with pytest.raises(MubridgeError, match="disappeared"):
+            next(chunks)
 
 
 def test_other_boards_go_by_brainflow_s_name():

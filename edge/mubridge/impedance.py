@@ -10,18 +10,18 @@ import numpy as np
 from mubridge.errors import MubridgeError
 from mubridge.guard.waveform import RAIL_SHARE
 from mubridge.sources import Chunk, StreamInfo
+from mubridge.sources.catalogue import CYTONS
+from mubridge.sources.cyton_packets import INPUT_LETTERS, PACKET_HZ
 
-BOARDS = ("cyton", "cyton-daisy")
+BOARDS = tuple(CYTONS)
 # The green and yellow limits of the OpenBCI GUI (CytonElectrodeStatus.pde). They allow for dry
 # electrodes; a gelled one reads far lower.
 GOOD_KILOHMS = 750.0
 FAIR_KILOHMS = 2500.0
 
-INPUT_LETTERS = "12345678QWERTYUI"
 TEST_NANOAMPS = 6.0  # taken as a sine's amplitude, as in the GUI, so each kilohm gives 6 µV
 TEST_HZ = 31.25
 SERIES_KILOHMS = 2.2
-_CONVERTER_HZ = 250
 
 SETTLE_SECONDS = 0.5  # the command crosses the radio, and the board restarts its converter
 # A lost packet shifts the phase, so the amplitude is the median of short pieces.
@@ -42,8 +42,8 @@ def _to_kilohms(samples: np.ndarray, info: StreamInfo) -> float:
     taper = np.sin(np.pi * steps / len(steps)) ** 2
     probe = taper * np.exp(2j * np.pi * TEST_HZ / info.rate_hz * steps) * 2 / taper.sum()
     microvolts = float(np.median(np.abs(pieces @ probe)))
-    if info.rate_hz < _CONVERTER_HZ:  # with Daisy, each sample is the mean of two
-        microvolts /= math.cos(math.pi * TEST_HZ / _CONVERTER_HZ)
+    if info.rate_hz < PACKET_HZ:  # with Daisy, each sample is the mean of two
+        microvolts /= math.cos(math.pi * TEST_HZ / PACKET_HZ)
     total = microvolts / TEST_NANOAMPS
     # Less than the board's own resistor is only EEG: the current never flowed.
     return total - SERIES_KILOHMS if total > SERIES_KILOHMS else math.inf

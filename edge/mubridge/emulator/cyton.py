@@ -10,10 +10,10 @@ import numpy as np
 from mubridge.emulator.faults import INJECTIONS, UNPLUG, Injection
 from mubridge.emulator.terminal import TerminalDevice
 from mubridge.errors import MubridgeError
-from mubridge.impedance import INPUT_LETTERS, SERIES_KILOHMS, TEST_HZ, TEST_NANOAMPS
+from mubridge.impedance import SERIES_KILOHMS, TEST_HZ, TEST_NANOAMPS
+from mubridge.sources.cyton_packets import INPUT_LETTERS, PACKET_HZ
 from mubridge.timing import HOPS_PER_SECOND
 
-PACKET_HZ = 250
 PACKETS_PER_HOP = PACKET_HZ // HOPS_PER_SECOND
 MAX_COUNT = 2**23 - 1
 UV_PER_COUNT = 4.5e6 / 24 / MAX_COUNT
@@ -69,6 +69,7 @@ class CytonEmulator(TerminalDevice):
     """Streams `signal`, which runs at 250 Hz, or at 125 Hz with Daisy. Silent once it ends.
 
     `kilohms` is each input's impedance, as the test current finds it. Inputs past its end are open.
+    The dongle holds packets back for `burst_seconds`, and answers alone unless `switched_on`.
     """
 
     def __init__(
@@ -78,7 +79,11 @@ class CytonEmulator(TerminalDevice):
         speed: float = 1.0,
         on_hop: Callable[[], None] = lambda: None,
         kilohms: Sequence[float] = GELLED_KILOHMS,
+        burst_seconds: float = 0.0,
+        switched_on: bool = True,
     ) -> None:
+        self._burst_packets = max(1, round(burst_seconds * PACKET_HZ))
+        self._held, self._switched_on = b"", switched_on
         self._signal, self._daisy, self._on_hop = signal, daisy, on_hop
         self._packet_seconds = 1 / (PACKET_HZ * speed)
         self._due: float | None = None
@@ -121,13 +126,15 @@ class CytonEmulator(TerminalDevice):
                 break
 
     def _obey(self, command: str) -> None:
-        if self._command or command == "z":
+        if not self._switched_on:
+            self._transmit(b"Failure: Communications timeout - Device failed to poll Host$$$", 0.1)
+        elif self._command or command == "z":
             self._continue_lead_off(command)
         elif command == "v":
             self._due = None
             self._driven.clear()
             self.first_greeted_at = self.first_greeted_at or time.monotonic()
-            self._transmit(b"OpenBCI V3 8-16 channel\nFirmware: v3.1.2\n$$$", 0.1)
+            self._transmit(self._greeting(), 0.1)
         elif command == "d":
             self._driven.clear()
             self._acknowledge(b"updating channel settings to default$$$")
@@ -135,6 +142,11 @@ class CytonEmulator(TerminalDevice):
             self._due = time.monotonic()
         elif command == "s":
             self._due = None
+
+    def _greeting(self) -> bytes:
+        places = ["Board", "Daisy"] if self._daisy else ["Board"]
+        chips = "".join(f"On {place} ADS1299 Device ID: 0x3E\n" for place in places)
+        return f"OpenBCI V3 8-16 channel\n{chips}Firmware: v3.1.2\n$$$".encode()
 
     def _continue_lead_off(self, letter: str) -> None:
         self._command += letter
@@ -188,7 +200,10 @@ class CytonEmulator(TerminalDevice):
         self._packets += 1
         if self._packets % PACKETS_PER_HOP == 0:
             self._on_hop()
-        self._transmit(sent, 0.1)
+        self._held += sent
+        if self._packets % self._burst_packets == 0:
+            held, self._held = self._held, b""
+            self._transmit(held, 0.1)
 
     def _start_due_faults(self) -> None:
         for at_s, fault in list(self._scheduled):

@@ -1,11 +1,10 @@
-"""BrainFlow's boards by name, and what the guard knows about each."""
+"""The boards by name, and what the guard knows about each."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from brainflow.board_shim import BoardIds
 
 from mubridge.errors import MubridgeError
 from mubridge.guard import wiring
@@ -31,19 +30,30 @@ TRAITS = {
     "ganglion-native": Traits(_GANGLION_COUNTER, GANGLION_RAIL_UV),
 }
 _ALIASES = {"daisy": "cyton-daisy"}
-# These three need another board's settings to say what their rows hold.
-_NOT_BOARDS = (BoardIds.NO_BOARD, BoardIds.PLAYBACK_FILE_BOARD, BoardIds.STREAMING_BOARD)
-BOARDS = {
-    board.name.removesuffix("_BOARD").lower().replace("_", "-"): board
-    for board in BoardIds
-    if board not in _NOT_BOARDS
-}
+#: The boards that need no BrainFlow, and whether each has a Daisy.
+CYTONS = {"cyton": False, "cyton-daisy": True}
 
 
-def find_board(typed: str) -> tuple[str, int, Traits]:
-    """(name, BrainFlow's id, traits) for a name in any of the usual spellings."""
+def brainflow_ids() -> dict[str, int]:
+    """Needs BrainFlow's package, and is empty without it, but does not need its library."""
+    try:
+        from brainflow.board_shim import BoardIds
+    except ImportError:
+        return {}
+    # These three need another board's settings to say what their rows hold.
+    not_boards = (BoardIds.NO_BOARD, BoardIds.PLAYBACK_FILE_BOARD, BoardIds.STREAMING_BOARD)
+    return {
+        board.name.removesuffix("_BOARD").lower().replace("_", "-"): board.value
+        for board in BoardIds
+        if board not in not_boards
+    }
+
+
+def find_board(typed: str) -> tuple[str, Traits]:
+    """(name, traits) for a name in any of the usual spellings."""
     name = typed.strip().lower().replace("_", "-").replace("+", "-").removesuffix("-board")
     name = _ALIASES.get(name, name)
-    if name not in BOARDS:
-        raise MubridgeError(f"There is no board {name}. The boards are {', '.join(BOARDS)}.")
-    return name, BOARDS[name].value, TRAITS.get(name, Traits())
+    if name not in TRAITS and name not in (others := brainflow_ids()):
+        names = ", ".join(dict.fromkeys([*TRAITS, *others]))
+        raise MubridgeError(f"There is no board {name}. The boards are {names}.")
+    return name, TRAITS.get(name, Traits())
