@@ -10,7 +10,8 @@ from typing import Any
 from unittest.mock import patch
 
 from mubridge.electrodes import MOTOR_MONTAGE
-from mubridge.emulator.controller import VirtualController
+from mubridge.emulator.controller import SteppedController
+from mubridge.emulator.pins import hand_settings
 from mubridge.emulator.user import SimulatedUser
 from mubridge.link import Link
 from mubridge.relay import Relay
@@ -28,24 +29,7 @@ from mubridge_host.station.store.records import CALIBRATION, THERAPY, Session, T
 from mubridge_host.station.store.reserve import Reserve
 from mubridge_host.station.store.settings import Settings
 
-_PASS_SECONDS = 0.01
 _BATCH = 50
-
-
-class _Firmware(VirtualController):
-    """Is also the wire to itself."""
-
-    def __init__(self, clock: Callable[[], float]) -> None:
-        super().__init__(hands=SIDES, clock=clock)
-        self.inward, self.outward = bytearray(), bytearray()
-        self.run_pass, self.supervisor = self._serve, self._controller.supervisor
-
-    def _receive(self, wait_seconds: float, most: int = 4096) -> bytes:
-        data, self.inward[:most] = bytes(self.inward[:most]), b""
-        return data
-
-    def _transmit(self, data: bytes, wait_seconds: float) -> None:
-        self.outward += data
 
 
 class _PromptRelay(Relay[Any]):
@@ -87,7 +71,7 @@ class Lockstep:
         return self._play(Job(THERAPY, mode, self.person, self.day, Settings(), None, True))
 
     def _play(self, job: Job) -> Session:
-        self.now = self.time_s = self._began = 0.0
+        self.time_s = self._began = 0.0
         self.view: dict[str, Any] = {}
         self.answering, self.stale, self.closed = True, False, False
         #: (time_s, side or None) each time that the firmware's motion changed.
@@ -96,12 +80,12 @@ class Lockstep:
         self._shown_at: dict[int, float] = {}
         self._answers: list[trainer.Answer] = []
         self.info = StreamInfo(MOTOR_MONTAGE, 250.0) if job.needs_cap else Metronome.info
-        self.firmware = _Firmware(lambda: self.now)
+        self.firmware = SteppedController(hand_settings(*SIDES), self._after_pass)
         stand_in: Any = self
         with ExitStack() as stack:
             stack.enter_context(patch("time.monotonic", lambda: self.now))
             stack.enter_context(patch("mubridge.recorder.Relay", _PromptRelay))
-            link = Link("lockstep", lambda: stand_in, lambda _: self.firmware.key)
+            link = Link("lockstep", lambda: self.firmware, lambda _: self.firmware.key)
             sitting = Sitting(
                 job,
                 stand_in,
@@ -136,9 +120,11 @@ class Lockstep:
     def order(self, name: str, stamp: float | None = None) -> None:
         self._inbox.append(Order(name, self.view["stamp"] if stamp is None else stamp, "Told to."))
 
-    def _pass(self, seconds: float) -> None:
-        self.now += seconds
-        self.firmware.run_pass()
+    @property
+    def now(self) -> float:
+        return self.firmware.now_s
+
+    def _after_pass(self, _: float) -> None:
         if self.moving != (self.motions[-1][1] if self.motions else None):
             self.motions.append((self.now - self._began, self.moving))
 
@@ -147,23 +133,13 @@ class Lockstep:
         due = self.now
         while True:
             due += HOP_SECONDS
-            while self.now < due - 1e-9:
-                self._pass(min(_PASS_SECONDS, due - self.now))
+            self.firmware.advance(due - self.now)
             self._simulation.follow(self.view if self.obeys else {})
             self.user.moved = self.moving
             self.each_hop(self)
             self.time_s += HOP_SECONDS
             samples = self.user.read(round(HOP_SECONDS * self.info.rate_hz))
             yield Chunk(samples[:, : len(self.info.channels)], None, self.stale)
-
-    def read(self, wait_seconds: float) -> bytes:
-        if wait_seconds and not self.firmware.outward:
-            self._pass(min(wait_seconds, 0.001))
-        data, self.firmware.outward[:] = bytes(self.firmware.outward), b""
-        return data
-
-    def write(self, frame: bytes) -> None:
-        self.firmware.inward += frame
 
     def post(self, view: dict[str, Any]) -> None:
         self.view, number = view, view["prompt"]["number"]

@@ -184,7 +184,7 @@ class Link:
 
 
 def is_virtual(address: str) -> bool:
-    return address.strip().lower() == "virtual"
+    return "".join(address.lower().split()) in ("virtual", "virtual:chair")
 
 
 def parse_link(address: str) -> tuple[str, str]:
@@ -193,20 +193,22 @@ def parse_link(address: str) -> tuple[str, str]:
     if not (is_virtual(address) or (kind.lower() in ("ble", "serial") and name)):
         raise MubridgeError(
             f"--link {address} is not understood. Give serial:PORT, such as "
-            "serial:/dev/ttyACM0; ble:NAME; or virtual."
+            "serial:/dev/ttyACM0; ble:NAME; virtual; or virtual:chair."
         )
     return kind.lower(), name
 
 
 @contextmanager
 def open_link(address: str, virtual_hands: Sequence[str] = ("right",)) -> Iterator[Link]:
-    """`serial:PORT`, `ble:NAME`, or `virtual` for the firmware running in this process."""
+    """`serial:PORT`, `ble:NAME`, or for the firmware in this process, `virtual[:chair]`."""
     kind, name = parse_link(address)
     with ExitStack() as stack:
         if kind == "virtual":
             from mubridge.emulator.controller import VirtualController
+            from mubridge.emulator.pins import chair_settings, hand_settings
 
-            virtual = stack.enter_context(VirtualController(hands=virtual_hands))
+            settings = chair_settings() if name else hand_settings(*virtual_hands)
+            virtual = stack.enter_context(VirtualController(settings=settings))
             link = Link(address, lambda: SerialWire(virtual.port), lambda _: virtual.key)
         elif kind == "ble":
             from mubridge.wires.ble import BleWire

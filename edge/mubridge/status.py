@@ -20,6 +20,10 @@ class Kit(NamedTuple):
     def name(self) -> str:
         return keys.kit_name(self.identity)
 
+    @property
+    def is_chair(self) -> bool:
+        return self.device == protocol.DEVICE_CHAIR
+
     def require_fitted_limits(self) -> None:
         if self.capabilities & protocol.FITTING:
             raise MubridgeError(f"{self.name} is being fitted. Take its jumper off, and reset it.")

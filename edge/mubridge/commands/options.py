@@ -71,7 +71,7 @@ def montage() -> Any:
 
 
 def link(purpose: str, required: bool = False) -> Any:
-    metavar = "serial:PORT|ble:NAME|virtual"
+    metavar = "serial:PORT|ble:NAME|virtual[:chair]"
     return click.option("--link", required=required, metavar=metavar, help=purpose)
 
 

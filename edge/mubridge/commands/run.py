@@ -22,6 +22,11 @@ from mubridge.commands import options
 @click.option("--unit", metavar="V|mV|uV|nV", help="An LSL stream's unit, if it does not say.")
 @options.link("The controller. Without it, commands are only shown.")
 @options.actions
+@click.option(
+    "--scheme",
+    type=click.Choice(["direct", "two", "scan"], case_sensitive=False),
+    help="How a chair is steered.  [default: the quickest that the bundle's classes allow]",
+)
 @options.decisions
 @click.option(
     "--record",
@@ -44,6 +49,7 @@ def run(
     unit: str | None,
     link: str | None,
     actions: dict[str, str] | None,
+    scheme: str | None,
     decisions: Path | None,
     record: Path | None,
     no_record: bool,
@@ -55,12 +61,11 @@ def run(
     """Decode a live board and drive the actuator."""
     options.prepare_live_process()
     from mubridge.atomic import check_output
-    from mubridge.bundle import NO_CONTROL, Bundle
+    from mubridge.bundle import Bundle
     from mubridge.errors import MubridgeError
     from mubridge.folders import data_folder
-    from mubridge.link import is_virtual
     from mubridge.recorder.bids import Place, label
-    from mubridge.session import run_live
+    from mubridge.session import refuse_no_control, run_live
     from mubridge.sources.choice import choose_source
 
     if no_record and record:
@@ -74,11 +79,11 @@ def run(
         check_output(decisions, [bundle])
     with suppress(KeyboardInterrupt):
         loaded = Bundle.load(bundle)
-        if loaded.verdict == NO_CONTROL and link and not is_virtual(link) and not allow_no_control:
-            raise MubridgeError(
-                f"Training found no control with {bundle}, so its commands would come by chance. "
-                "Calibrate again, try it with --link virtual, or add --allow-no-control."
-            )
+        if not allow_no_control:
+            try:
+                refuse_no_control(loaded, bundle, link)
+            except MubridgeError as error:
+                raise MubridgeError(f"{error} Or add --allow-no-control.") from error
         if loaded.policy.threshold is None:
             options.say(f"{bundle} has no threshold, so it will make no command.")
         run_live(
@@ -86,6 +91,7 @@ def run(
             choose_source(board, port, montage, unit),
             link,
             actions=actions,
+            scheme=scheme,
             decisions=decisions,
             record=None if no_record else claim,
             outlet_name=lsl_outlet,

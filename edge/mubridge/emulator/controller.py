@@ -1,110 +1,42 @@
-"""The real firmware on CPython, with perfect servos and an attendant who always arms it."""
+"""The real firmware on CPython, behind a pseudo-terminal or stepped by its caller."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
+from typing import Any
 
+from mubridge.emulator.pins import Pins, hand_settings
 from mubridge.emulator.terminal import TerminalDevice
-from mubridge_firmware import config, fitting, keys
+from mubridge_firmware import fitting, keys
 from mubridge_firmware.assembly import assemble
+from mubridge_firmware.controller import Controller
 
-_ARM_PIN, _EMERGENCY_STOP_PIN = 2, 3
-_CLICK_MS = 60
-_CONFIG = {
-    "format": config.FORMAT,
-    "board": "pico-w",
-    "link": {"kind": "usb"},
-    "panel": {
-        "arm_pin": _ARM_PIN,
-        "emergency_stop_pin": _EMERGENCY_STOP_PIN,
-        "release_pin": 4,
-        "maintenance_pin": 5,
-    },
-}
-_HAND = {
-    "kind": "servo",
-    "open_us": 1000,
-    "closed_us": 2000,
-    "open_reading": 20_000,
-    "closed_reading": 40_000,
-    "own_stroke_ms": 500,
-    "stroke_ms": 1500,
-    "duty_percent": 100,
-}
-_PINS = {
-    "left": {"pulse_pin": 13, "position_pin": 27},
-    "right": {"pulse_pin": 15, "position_pin": 26},
-}
+PASS_SECONDS = 0.01
 
 
-class _Servo:
-    """Is its own position sensor."""
-
-    def __init__(self) -> None:
-        self._pulse_ns = 1_000_000
-
-    def duty_ns(self, width: int) -> None:
-        self._pulse_ns = width or self._pulse_ns
-
-    def read_u16(self) -> int:
-        return self._pulse_ns // 50
-
-
-class _Board:
-    """Is its own watchdog."""
-
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
-        self._servos: dict[int, _Servo] = {}
-        for pins in _PINS.values():
-            self._servos |= dict.fromkeys(pins.values(), _Servo())
-
-    def ticks_ms(self) -> int:
-        return int(1000 * self._clock())
-
-    def ticks_diff(self, later: int, earlier: int) -> int:
-        return later - earlier
-
-    def input(self, pin: int) -> SimpleNamespace:
-        if pin == _ARM_PIN:
-            return SimpleNamespace(value=lambda: self.ticks_ms() // _CLICK_MS % 2)
-        return SimpleNamespace(value=lambda: pin != _EMERGENCY_STOP_PIN)
-
-    def pwm(self, pin: int, *_: int) -> _Servo:
-        return self._servos[pin]
-
-    analog = pwm
-
-    def watchdog(self, _: int) -> "_Board":
-        return self
-
-    def feed(self) -> None:
-        """A busy computer stalls for longer than a board's watchdog would bear."""
-
-    def collect(self) -> int:
-        return 0
-
-    def was_restarted(self) -> bool:
-        return False
+def _boot(transport: Any, settings: dict, clock: Callable[[], float]) -> tuple[Controller, Any]:
+    """The attendant watches the armed light, so there is one, on a pin that no board has."""
+    settings = settings | {"panel": settings["panel"] | {"armed_light_pin": -1}}
+    pins: Any = Pins(settings, clock)  # it has only the kinds of pin that an emulated kit uses
+    fittings = dict.fromkeys(fitting.HANDS, fitting.WHOLE_TRAVEL)
+    return assemble(pins, transport, settings, transport.key, fittings), pins
 
 
 class VirtualController(TerminalDevice):
-    """Is the firmware's transport. `on_command` hears of each command applied."""
+    """Is the firmware's transport. `on_command` hears of each command applied.
+
+    `settings`, a checked configuration, stand in place of `hands`.
+    """
 
     def __init__(
         self,
         on_command: Callable[[], None] = lambda: None,
         hands: Sequence[str] = ("right",),
-        clock: Callable[[], float] = time.monotonic,
+        settings: dict | None = None,
     ) -> None:
         self.key = os.urandom(keys.KEY_SIZE)
         self._on_command = on_command
-        sections = {f"{side}_hand": _HAND | _PINS[side] for side in hands}
-        settings = config.check(_CONFIG | sections)
-        fittings = dict.fromkeys(sections, fitting.WHOLE_TRAVEL)
-        # _Board has only the kinds of pin that this configuration uses.
-        self._controller = assemble(_Board(clock), self, settings, self.key, fittings)  # pyright: ignore[reportArgumentType]
+        self._controller, self.pins = _boot(self, settings or hand_settings(*hands), time.monotonic)
 
     def _serve(self) -> None:
         channel = self._controller.channel
@@ -123,3 +55,56 @@ class VirtualController(TerminalDevice):
 
     def vouch(self) -> None:
         """A cable has no stranger to send away."""
+
+
+class _Cable:
+    """The firmware's end of it."""
+
+    def __init__(self) -> None:
+        self.key = os.urandom(keys.KEY_SIZE)
+        self.inward, self.outward = bytearray(), bytearray()
+
+    def read_into(self, buffer: bytearray, wait_ms: int) -> int:
+        count = min(len(buffer), len(self.inward))
+        buffer[:count], self.inward[:count] = self.inward[:count], b""
+        return count
+
+    def write(self, frame: bytearray) -> None:
+        self.outward += frame
+
+    def vouch(self) -> None:
+        """A cable has no stranger to send away."""
+
+
+class SteppedController:
+    """Is the runtime's wire to it. Its time passes only in `advance`, or while that wire waits.
+
+    So it keeps step with a signal at any speed. `after_pass` is given each pass's seconds.
+    """
+
+    def __init__(
+        self, settings: dict, after_pass: Callable[[float], object] = lambda _: None
+    ) -> None:
+        self.now_s, self._cable, self._after_pass = 0.0, _Cable(), after_pass
+        self.key = self._cable.key
+        self._controller, self.pins = _boot(self._cable, settings, lambda: self.now_s)
+        self.supervisor = self._controller.supervisor
+
+    def advance(self, seconds: float) -> None:
+        end_s = self.now_s + seconds
+        while (step_s := min(PASS_SECONDS, end_s - self.now_s)) > 1e-9:
+            self.now_s += step_s
+            self._controller.run_pass()
+            self._after_pass(step_s)
+
+    def read(self, wait_seconds: float) -> bytes:
+        if wait_seconds and not self._cable.outward:
+            self.advance(min(wait_seconds, 0.001))
+        data, self._cable.outward[:] = bytes(self._cable.outward), b""
+        return data
+
+    def write(self, frame: bytes) -> None:
+        self._cable.inward += frame
+
+    def close(self) -> None:
+        """There is nothing to give back."""

@@ -24,6 +24,8 @@ _NOISE_SECONDS = 8
 _RESPONSE_SECONDS = 0.3
 # Being moved lowers the rhythms as a strong effort does, and they overshoot when it ends.
 _MOVED_STRENGTH, _REBOUND, _REBOUND_SECONDS = 0.7, 1.0, 1.2
+# Talk works the jaw in syllables, and engages the face's cortex, beside each hand's.
+_TALK_MUSCLE, _SYLLABLES_PER_SECOND, _TALK_ENGAGES = 5.0, 4.0, (0.15, 0.0, 0.15)
 _BLINK_SECONDS = 0.3
 _BLINKS_PER_SECOND = 0.2
 _GLANCES_PER_SECOND = 0.3
@@ -53,7 +55,7 @@ class _Noise:
 
 
 class SimulatedUser:
-    """Set `intent`, `gaze` (-1 left to 1 right) and `moved`, or call `clench`, at any time.
+    """Set `intent`, `gaze` (-1 left to 1 right), `moved` or `talking`, or `clench`, at any time.
 
     `strength` is the share of the mu and beta amplitude that imagery removes. `moved` is the
     hand that something else is moving, or None; the response to it is the same at any strength.
@@ -74,6 +76,7 @@ class SimulatedUser:
         self.channels, self.rate_hz = tuple(channels), rate_hz
         self.strength, self.gaze = strength, 0.0
         self.moved: str | None = None
+        self.talking = False
         self._intent = "rest"
         self._mains_hz = mains_hz
         self._random = random = np.random.default_rng(seed)
@@ -142,7 +145,7 @@ class SimulatedUser:
             return goal + np.subtract(level, goal) * np.exp(-elapsed / seconds)
 
         engaged = approach(self._engaged, INTENTS[self._intent], _RESPONSE_SECONDS)
-        moved = INTENTS[self.moved or "rest"]
+        moved = _TALK_ENGAGES if self.talking and not self.moved else INTENTS[self.moved or "rest"]
         felt = approach(self._felt, moved, _RESPONSE_SECONDS)
         remembered = approach(self._remembered, moved, _REBOUND_SECONDS)
         self._felt, self._remembered = felt[-1], remembered[-1]
@@ -156,8 +159,11 @@ class SimulatedUser:
 
         noise = self._noise.read(count).copy()
         noise[:, : len(_MOTOR)] *= (1 - self.strength * engaged) * response
+        jaw = noise[:, len(_MOTOR) : len(_MOTOR) + len(_JAW)]
         if now < self._clench_until:
-            noise[:, len(_MOTOR) : len(_MOTOR) + len(_JAW)] *= 100
+            jaw *= 100
+        elif self.talking:
+            jaw *= 1 + _TALK_MUSCLE * np.sin(np.pi * _SYLLABLES_PER_SECOND * (now + elapsed)) ** 2
         return (
             noise @ self._leads
             + engaged @ self._slow_leads
