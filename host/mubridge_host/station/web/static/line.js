@@ -1,6 +1,8 @@
 // The live line to the station. Each view that has been drawn is answered, and therapy goes on only
 // while those answers come. A hidden or frozen page draws nothing, and so stops it.
 
+import { nextFrame } from "./frames.js";
+
 const SILENCE_MS = 1500;
 const RETRY_MS = 1000;
 const screen = Array.from(crypto.getRandomValues(new Uint32Array(3)), (n) => n.toString(36)).join("");
@@ -21,7 +23,7 @@ export function connect() {
   const scheme = location.protocol === "https:" ? "wss" : "ws";
   const opened = (socket = new WebSocket(`${scheme}://${location.host}/socket/${screen}`));
   opened.onmessage = (event) => {
-    if (!waiting) requestAnimationFrame(draw);
+    if (!waiting) nextFrame(draw);
     waiting = { ...JSON.parse(event.data), received: seconds() };
     clearTimeout(silence);
     silence = setTimeout(goOffline, SILENCE_MS);
@@ -42,7 +44,7 @@ function draw() {
   waiting = null;
   for (const listener of listeners) listener(view);
   // This frame reaches the glass at about the start of the next.
-  requestAnimationFrame((frameMs) => {
+  nextFrame((frameMs) => {
     const number = view.prompt?.number ?? -1;
     const prompt = `${view.run} ${number}`;
     if (prompt !== shown.prompt) shown = { prompt, at: frameMs / 1000 };
