@@ -164,6 +164,7 @@ def test_brainflow_is_the_driver_where_it_loads(monkeypatch):
 )
 def test_a_forced_driver_that_cannot_serve_is_refused(forced, board, advice, monkeypatch):
     monkeypatch.setenv(drivers.VARIABLE, forced)
-    monkeypatch.setattr(drivers, "brainflow_problem", lambda: "It is broken")
+    if forced == "brainflow":
+        monkeypatch.setattr(drivers, "brainflow_problem", lambda: "It is broken")
     with pytest.raises(MubridgeError, match=advice):
         Board(board, "port", ["C3"])

@@ -58,6 +58,11 @@ def brainflow_problem() -> str | None:
     return None
 
 
+def brainflow_remedy() -> str:
+    """For an owner of a board that the direct driver, which is in use, cannot read."""
+    return BUILD_ADVICE if brainflow_problem() else f"unset {VARIABLE}."
+
+
 def choose_driver() -> Choice:
     forced = os.environ.get(VARIABLE, "").strip().lower()
     if forced not in ("", DIRECT, BRAINFLOW):
@@ -80,9 +85,9 @@ def make_driver(board: str, address: Address) -> Driver:
 
         return BrainFlowDriver(board, address)
     if board not in CYTONS:
-        remedy = f"unset {VARIABLE}" if VARIABLE in choice.reason else BUILD_ADVICE
         raise MubridgeError(
-            f"The {board} board needs BrainFlow, but {choice.reason}. To use it, {remedy}"
+            f"The {board} board needs BrainFlow, but {choice.reason}. "
+            f"To use it, {brainflow_remedy()}"
         )
     from mubridge.sources.direct_driver import DirectDriver
 

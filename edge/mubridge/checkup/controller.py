@@ -1,11 +1,11 @@
-"""What `mubridge doctor` tries: the link, each switch, and each actuator."""
+"""The controller: its link, each switch, and each actuator."""
 
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from mubridge.advice import advise
+from mubridge.checkup import Finding
 from mubridge.link import Link
 from mubridge.operator import PATIENCE_SECONDS, Interrupted, Operator
 from mubridge.timing import HOP_SECONDS
@@ -26,11 +26,6 @@ _SWITCH_NAMES = {
     protocol.HOLD_TO_RUN: "hold-to-run button",
 }
 _DIRECTIONS = {"forward": (100, 0), "reverse": (-100, 0), "right": (0, 100), "left": (0, -100)}
-
-
-class Finding(NamedTuple):
-    passed: bool
-    text: str
 
 
 def check_link(link: Link) -> Iterator[Finding]:
