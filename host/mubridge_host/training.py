@@ -14,6 +14,7 @@ from mubridge.errors import MubridgeError
 from mubridge.pipeline import decode
 from mubridge_host import dataset, reviewing, tuning, validation
 from mubridge_host.dataset import Layout
+from mubridge_host.exports import with_float_graphs
 from mubridge_host.models import AUTO, bundle_model, make_estimator
 from mubridge_host.periods import match_events
 from mubridge_host.priors import PopulationLike, choose_prior
@@ -93,7 +94,7 @@ def train(
             return layout.bundle(bundle_model(model), *estimator.deploy(), quiet_uv)
 
         held_out = list(validation.replay_held_out(runs, folds, fit))
-        bundle = fit(validation.training_windows(runs, []))
+        bundle = with_float_graphs(fit(validation.training_windows(runs, [])))
         bar.update(bar.total - bar.n)
     record = {
         "recordings": [recording.identity for recording in opened],

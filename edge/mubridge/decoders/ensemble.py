@@ -33,7 +33,9 @@ def vote_weights(bundle: "Bundle") -> FixedPoint:
     return votes
 
 
-class EnsembleDecoder(StreamingNetwork):
+class Vote:
+    """The members' logits to class probabilities."""
+
     def __init__(self, bundle: "Bundle") -> None:
         self._stages: list[tuple[slice, slice, float, float]] = []
         start, votes = 0, vote_weights(bundle).real.tolist()
@@ -41,10 +43,9 @@ class EnsembleDecoder(StreamingNetwork):
             middle, end = start + size, start + 2 * size
             self._stages.append((slice(start, middle), slice(middle, end), first, second))
             start = end
-        super().__init__(bundle, start)
+        self.inputs = start
 
-    def step(self, signal: np.ndarray) -> list[float]:
-        logits, scale = self.logits(signal), self.logit_scale
+    def count(self, logits: list[float], scale: float = 1.0) -> list[float]:
         probabilities = [1.0]
         for one, other, first, second in self._stages:
             # Each stage shares out the last outcome of the one before.
@@ -52,3 +53,13 @@ class EnsembleDecoder(StreamingNetwork):
             ballots = zip(softmax(logits[one], scale), softmax(logits[other], scale), strict=True)
             probabilities += [whole * (first * p + second * q) for p, q in ballots]
         return probabilities
+
+
+class EnsembleDecoder(StreamingNetwork):
+    def __init__(self, bundle: "Bundle") -> None:
+        vote = Vote(bundle)
+        self._count = vote.count
+        super().__init__(bundle, vote.inputs)
+
+    def step(self, signal: np.ndarray) -> list[float]:
+        return self._count(self.logits(signal), self.logit_scale)

@@ -3,13 +3,13 @@
 import json
 import math
 from dataclasses import asdict, dataclass
-from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mubridge.decoders.imported_resampling import samples_needed, window_resampler
 from mubridge.decoders.imported_runtimes import RUNTIMES, Network, Shape
+from mubridge.decoders.sliding import sliding_window
 from mubridge.decoders.softmax import softmax
 
 if TYPE_CHECKING:
@@ -82,12 +82,13 @@ class WindowScorer:
 
 
 class ImportedDecoder:
-    def __init__(self, bundle: "Bundle") -> None:
+    def __init__(self, bundle: "Bundle", network: Network | None = None) -> None:
+        """`network` is the bundle's own, for a caller that has opened it on another processor."""
         interface = read_interface(bundle)
         rates, size = (bundle.rate_hz, interface.rate_hz), bundle.window_samples
         if samples_needed(interface.samples, *rates) > size:
             raise ValueError("the network does not fit its window")
-        network = RUNTIMES[interface.file](bundle.files[interface.file])
+        network = network or RUNTIMES[interface.file](bundle.files[interface.file])
         self._score = WindowScorer(network, interface, bundle.components)
         self._resample = window_resampler(size, interface.samples, *rates)
         self._gives_logits = interface.scores == "logits"
@@ -98,18 +99,10 @@ class ImportedDecoder:
             raise ValueError("the network does not fit its classes")
         # A network with no rest class has its rest read from a zero after its last output.
         self._order = [outputs.index(name) if name in outputs else -1 for name in bundle.classes]
-
-        # Each hop is written twice, a window apart, so that the last window is always one slice.
-        history, hop = np.zeros((2, size, bundle.components), np.float32), bundle.hop_samples
-        rows = history.reshape(2 * size, -1)
-        self._slots = cycle(
-            [(history[:, n - hop : n], rows[n : n + size]) for n in range(hop, size + 1, hop)]
-        )
+        self._slide = sliding_window(size, bundle.hop_samples, bundle.components)
 
     def step(self, signal: np.ndarray) -> list[float] | None:
-        slot, window = next(self._slots)
-        slot[...] = signal
-        scores = self._score(self._resample(window))
+        scores = self._score(self._resample(self._slide(signal)))
         if not math.isfinite(sum(scores)):
             return None
         if len(scores) == 1:  # a lone sigmoid unit speaks for the second class

@@ -13,6 +13,7 @@ from mubridge.errors import MubridgeError
 
 ONNX_FILE = "model.onnx"
 TFLITE_FILE = "model.tflite"
+CPU_PROVIDER = "CPUExecutionProvider"
 
 Shape = tuple[int, ...]
 
@@ -64,8 +65,16 @@ def _onnx_runtime() -> Any:
     return onnxruntime
 
 
+def onnx_providers() -> list[str]:
+    """Those installed that compute on this machine, the CPU's first."""
+    offered = set(_onnx_runtime().get_available_providers())
+    return [CPU_PROVIDER, *sorted(offered - {CPU_PROVIDER, "AzureExecutionProvider"})]
+
+
 class OnnxNetwork:
-    def __init__(self, model: bytes) -> None:
+    """Runs wholly on `provider`, or refuses."""
+
+    def __init__(self, model: bytes, provider: str = CPU_PROVIDER) -> None:
         if has_external_data(model):  # ONNX Runtime would look for it in the working folder
             raise MubridgeError(f"{_READS_FILES} `mubridge import` copies them in.")
         runtime = _onnx_runtime()
@@ -73,16 +82,21 @@ class OnnxNetwork:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4  # each error also comes as an exception
         options.add_session_config_entry("session.load_model_format", "ONNX")
+        self._on_cpu = provider == CPU_PROVIDER
+        if not self._on_cpu:
+            options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         try:
             self._session = runtime.InferenceSession(
                 model,
                 options,
-                ["CPUExecutionProvider"],
+                [provider],
                 read_config_from_model=0,
                 enable_fallback=0,
             )
         except Exception as error:  # its errors have no narrower base
             raise _failure("ONNX Runtime", error) from error
+        if self._session.get_providers()[0] != provider:
+            raise MubridgeError(f"{provider} did not start. Check its libraries and its driver.")
         self._input, self._output = _one_each(
             self._session.get_inputs(), self._session.get_outputs()
         )
@@ -109,7 +123,10 @@ class OnnxNetwork:
 
         def run() -> list[float]:
             try:
-                session.run_with_iobinding(binding)
+                if self._on_cpu:
+                    session.run_with_iobinding(binding)
+                else:  # a binding would give another device only its first copy of the window
+                    (scores[...],) = session.run(None, {self._input.name: window})
             except Exception as error:
                 raise _failure("ONNX Runtime", error) from error
             return scores.ravel().tolist()

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from mubridge.bundle import Bundle
 
 STREAMING_FILE = "streaming.tflite"
+# The same network over a whole window, for other runtimes and for `bench` to time beside it.
+WINDOW_FILE = "window.tflite"
+FLOAT_WINDOW_FILE = "window_float.tflite"
+ONNX_WINDOW_FILE = "window_float.onnx"
 
 
 @contextmanager

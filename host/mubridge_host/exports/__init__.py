@@ -2,18 +2,24 @@
 
 import json
 import logging
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from mubridge.atomic import atomic_write
 from mubridge.bundle import Bundle
-from mubridge.decoders.network import STREAMING_FILE
+from mubridge.decoders.network import (
+    FLOAT_WINDOW_FILE,
+    ONNX_WINDOW_FILE,
+    STREAMING_FILE,
+    WINDOW_FILE,
+)
 from mubridge.decoders.riemann import RIEMANN_FILE
 from mubridge.errors import MubridgeError
 from mubridge_host import band_pass
 from mubridge_host.exports.c_header import c_header
+from mubridge_host.exports.float_tflite import float_tflite
 from mubridge_host.exports.tflite_models import TFLITE_MODELS
-from mubridge_host.models.network_weights import WINDOW_FILE
 
 DESCRIPTION_VERSION = 1
 ONNX_FILE = "model.onnx"
@@ -53,6 +59,16 @@ def _onnx_files(bundle: Bundle) -> dict[str, bytes]:
     from mubridge_host.exports.onnx_models import onnx_model
 
     return {ONNX_FILE: onnx_model(bundle)}
+
+
+def with_float_graphs(bundle: Bundle) -> Bundle:
+    """Add a network's plain float forms, which the base install can time but cannot build."""
+    if STREAMING_FILE not in bundle.files:
+        return bundle
+    graphs = {FLOAT_WINDOW_FILE: float_tflite(bundle)}
+    if find_spec("onnx"):
+        graphs[ONNX_WINDOW_FILE] = _onnx_files(bundle)[ONNX_FILE]
+    return replace(bundle, files={**bundle.files, **graphs})
 
 
 def export(bundle: Bundle, folder: str | Path) -> list[Path]:

@@ -4,8 +4,7 @@ import numpy as np
 
 from mubridge.bundle import Bundle
 from mubridge.decoders.csp_lda import lda_weights
-from mubridge.decoders.network import STREAMING_FILE
-from mubridge_host.models.network_weights import WINDOW_FILE
+from mubridge.decoders.network import STREAMING_FILE, WINDOW_FILE
 from mubridge_host.tflite import Graph
 
 

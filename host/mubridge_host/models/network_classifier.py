@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from mubridge.decoders.network import STREAMING_FILE
+from mubridge.decoders.network import STREAMING_FILE, WINDOW_FILE
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.timing import HOPS_PER_SECOND
@@ -146,6 +146,6 @@ class NetworkClassifier(WindowClassifier):
         networks = self.calibrated_
         return FixedPoint.quantise(self.whitener_ / self.input_scale_), {
             STREAMING_FILE: build_tflite(networks, Layers(*shape, streaming=True)),
-            network_weights.WINDOW_FILE: build_tflite(networks, Layers(*shape, streaming=False)),
+            WINDOW_FILE: build_tflite(networks, Layers(*shape, streaming=False)),
             network_weights.WEIGHTS_FILE: network_weights.to_bytes([n.weights for n in networks]),
         }

@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 WEIGHTS_FILE = "weights.json"
-WINDOW_FILE = "window.tflite"
 POWER_HOPS = 12
 #: Added to a power whose mean is about 1, so that its log cannot magnify int8's rounding.
 POWER_FLOOR = 0.05
