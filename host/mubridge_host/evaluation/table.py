@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mubridge.atomic import atomic_write
+from mubridge.spreadsheet import as_text
 from mubridge_host.scoring import wilson_interval
 
 
@@ -52,9 +53,7 @@ def write_csv(rows: Sequence[Row], path: Path) -> None:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # or a spreadsheet would run it as a formula
-    return f"{value:.4f}" if isinstance(value, float) else value
+    return f"{value:.4f}" if isinstance(value, float) else as_text(value)
 
 
 def summarise(rows: Sequence[Row]) -> str:

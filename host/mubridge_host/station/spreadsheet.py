@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mubridge.spreadsheet import as_text
 from mubridge_host.station.store.records import Records, Session, Trial
 
 
@@ -26,11 +27,7 @@ def trials_csv(records: Records) -> bytes:
 
 
 def _cell(value: Any) -> Any:
-    if type(value) is float:
-        return round(value, 6)
-    if type(value) is str and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # or a spreadsheet would run it
-    return value
+    return round(value, 6) if type(value) is float else as_text(value)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
