@@ -1,7 +1,7 @@
 """Timing of one call a hop, for `mubridge bench` and the benchmarks beside peers."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
@@ -12,7 +12,7 @@ from mubridge.decoders import DECODERS
 from mubridge.front_end import FrontEnd
 from mubridge.hand import Hand
 from mubridge.link import command
-from mubridge.pipeline import Pipeline
+from mubridge.pipeline import Decision, Pipeline
 from mubridge.sources import Chunk, StreamInfo
 from mubridge.timing import HOP_SECONDS, hop_sizes
 from mubridge_firmware import protocol
@@ -20,6 +20,7 @@ from mubridge_firmware.channel import Channel
 from mubridge_firmware.keys import KEY_SIZE
 
 Step = Callable[[np.ndarray], Any]
+Signer = Callable[[Decision], bytearray]
 
 
 def split_hops(samples: np.ndarray, rate_hz: float) -> Iterator[np.ndarray]:
@@ -31,27 +32,43 @@ def split_hops(samples: np.ndarray, rate_hz: float) -> Iterator[np.ndarray]:
         start += size
 
 
-def decoder_step(bundle: Bundle, source_hz: float) -> Step:
-    """A hop of raw samples to probabilities."""
-    filter_hop = FrontEnd(bundle.biquads.real, bundle.spatial.real, bundle.rate_hz, source_hz).step
-    decode = DECODERS[bundle.model](bundle).step
+def behind_front_end(decode: Step, bundle: Bundle, spatial: np.ndarray, source_hz: float) -> Step:
+    filter_hop = FrontEnd(bundle.biquads.real, spatial, bundle.rate_hz, source_hz).step
     return lambda raw: decode(filter_hop(raw))
 
 
-def whole_hop(bundle: Bundle, source_hz: float) -> Step:
-    """A hop of raw samples, through the guard, the step and the policy, to a signed frame."""
-    pipeline = Pipeline(bundle, StreamInfo(bundle.channels, source_hz))
+def decoder_step(bundle: Bundle, source_hz: float) -> Step:
+    """A hop of raw samples to probabilities."""
+    decode = DECODERS[bundle.model](bundle).step
+    return behind_front_end(decode, bundle, bundle.spatial.real, source_hz)
+
+
+def frame_signer(bundle: Bundle) -> Signer:
     hand, channel = Hand(bundle.classes), Channel(is_controller=False)
     blank = bytes(protocol.CONTENT_SIZE)
     channel.offer(bytes(KEY_SIZE), blank, blank)
     channel.begin(blank)
 
-    def hop(raw: np.ndarray) -> bytearray:
-        (decision,) = pipeline.push(Chunk(raw))
+    def sign(decision: Decision) -> bytearray:
         action = hand.action(decision.command, (0, 0))
         return channel.encode(protocol.COMMAND, command(0, protocol.DEVICE_HAND, *action))
 
+    return sign
+
+
+def hop_through(pipeline: Pipeline, sign: Signer) -> Step:
+    def hop(raw: np.ndarray) -> Decision:
+        (decision,) = pipeline.push(Chunk(raw))
+        sign(decision)
+        return decision
+
     return hop
+
+
+def whole_hop(bundle: Bundle, source_hz: float) -> Step:
+    """A hop of raw samples, through the guard, the step and the policy, to a signed frame."""
+    pipeline = Pipeline(bundle, StreamInfo(bundle.channels, source_hz))
+    return hop_through(pipeline, frame_signer(bundle))
 
 
 def time_calls(step: Step, hops: Iterable[np.ndarray], paced: bool) -> list[float]:
@@ -64,8 +81,3 @@ def time_calls(step: Step, hops: Iterable[np.ndarray], paced: bool) -> list[floa
         step(raw)
         durations.append((time.perf_counter_ns() - start) / 1000)
     return durations
-
-
-def summarise(values: Sequence[float]) -> dict[str, float]:
-    p50, p99, worst = np.percentile(values, [50, 99, 100]).round(3).tolist()
-    return {"p50": p50, "p99": p99, "worst": worst, "count": len(values)}

@@ -1,57 +1,73 @@
-import json
 from pathlib import Path
 
 import click
 
 from mubridge.commands import options
 
-_ROWS = {
-    "step_us": "Step, back to back",
-    "step_paced_us": "Step, paced",
-    "whole_hop_us": "Whole hop, back to back",
-    "whole_hop_paced_us": "Whole hop, paced",
-}
-
-
-def _row(label: str, times: dict[str, float], unit: str) -> str:
-    cells = "".join(f"{times[key]:10.2f}" for key in ("p50", "p99", "worst"))
-    return f"{label:<28}{cells}  {unit}"
-
 
 @click.command()
-@options.bundle
+@click.argument(
+    "files", metavar="BUNDLE|RESULT.json...", nargs=-1, required=True, type=options.FILE
+)
 @click.option(
     "--seconds",
     type=options.Number(1, 3600),
-    default=8,
+    default=20,
     show_default=True,
-    help="Length of the live measurement. The command takes about twice this, plus 5 s.",
+    help="Length of the live measurement. Each bundle takes about three times this.",
+)
+@click.option(
+    "--load",
+    type=click.IntRange(0, 64),
+    default=0,
+    metavar="N",
+    help="Keep this many busy processes running meanwhile.",
+)
+@click.option("--board", help="Also measure this board, named as for `mubridge run`.")
+@click.option("--port", help="The board's port.")
+@options.montage()
+@click.option("--unit", metavar="V|mV|uV|nV", help="An LSL stream's unit, if it does not say.")
+@options.link("Also measure this controller's link. It is sent nothing but stops.")
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=options.FILE,
+    multiple=True,
+    metavar="OUT.json|csv|html",
+    help="Write the results. Repeat it for several formats.",
 )
 @options.as_json
-def bench(bundle: Path, seconds: float, as_json: bool) -> None:
-    """Measure a bundle's speed here, with no hardware."""
+def bench(
+    files: tuple[Path, ...],
+    seconds: float,
+    load: int,
+    board: str | None,
+    port: str | None,
+    montage: list[str] | None,
+    unit: str | None,
+    link: str | None,
+    outputs: tuple[Path, ...],
+    as_json: bool,
+) -> None:
+    """Measure bundles' speed here, and compare them or earlier results. It needs no hardware."""
     options.prepare_live_process()
-    from mubridge.bench import measure
-    from mubridge.bundle import Bundle
+    from mubridge.bench import compare, is_bundle
+    from mubridge.bench.devices import Attached
+    from mubridge.bench.outputs import format_for, write
+    from mubridge.bench.stored import to_json
+    from mubridge.bench.text import to_text
 
-    Bundle.load(bundle)  # so that a bad one gives its message and nothing else
-    click.echo(f"Measuring for about {2 * seconds + 5:.0f} s...", err=True)
-    result = measure(bundle, seconds)
-    if as_json:
-        click.echo(json.dumps(result, indent=2))
-        return
-    click.echo(
-        f"{result['model']}, {result['channels']} channels at {result['source_rate_hz']} Hz, "
-        f"on {result['machine']}\nSimulated user, emulated board, firmware on CPython\n"
-    )
-    click.echo(f"{'':<28}{'p50':>10}{'p99':>10}{'worst':>10}")
-    for key, label in _ROWS.items():
-        click.echo(_row(label, result[key], "us"))
-    if live := result["live"]:
-        click.echo(_row("Last byte to firmware", live["hop_to_firmware_ms"], "ms"))
-        click.echo(
-            f"\nmubridge run: starts in {live['start_up_s']:.2f} s, peaks at "
-            f"{live['peak_memory_mb']:.0f} MB, uses {live['cpu_percent']:.1f}% of a core"
-        )
-    else:
-        click.echo(f"\nThe live loop was not measured. {result['live_error']}")
+    if (port or montage or unit) and not board:
+        raise click.UsageError("--port, --montage and --unit describe a board. Add --board.")
+    if (board or link or load) and not any(map(is_bundle, files)):
+        raise click.UsageError("--board, --link and --load need a bundle to measure. Give one.")
+    for path in outputs:
+        format_for(path, files)
+    attached = Attached(board, port, montage, link, unit) if board or link else None
+    results = compare(files, seconds, load, attached, options.say)
+    try:
+        for path in outputs:
+            write(results, path)
+    finally:  # a full disk should not cost the measurement
+        click.echo(to_json(results) if as_json else to_text(results))
