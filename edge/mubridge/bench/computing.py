@@ -13,7 +13,7 @@ from mubridge.bench.stages import StagedHop
 from mubridge.bench.workload import Workload
 from mubridge.stopwatch import Step
 
-BACK_TO_BACK_HOPS = 1000
+_BACK_TO_BACK_HOPS = (1000, 10_000)  # four for each paced one, within these
 #: A step is paced for this share of the hops, since it is there to be compared by its median.
 STEP_SHARE = 0.25
 _COMPARED_HOPS = 25
@@ -40,7 +40,8 @@ class Contender:
 class Computing:
     def __init__(self, workload: Workload, hops: int) -> None:
         bundle, info = workload.bundle, workload.info
-        samples = workload.samples(_COMPARED_HOPS + BACK_TO_BACK_HOPS + hops)
+        self._fast_hops = int(np.clip(4 * hops, *_BACK_TO_BACK_HOPS))
+        samples = workload.samples(_COMPARED_HOPS + self._fast_hops + hops)
 
         def contender(step: Step) -> Contender:
             stream = stopwatch.split_hops(samples, info.rate_hz)
@@ -61,7 +62,7 @@ class Computing:
     def play_round(self, turn: int, rounds: int) -> None:
         steps = [self.step, *self._plain.values()]
         for contender in (self._whole, *steps):
-            contender.time(portion(BACK_TO_BACK_HOPS, turn, rounds), paced=False)
+            contender.time(portion(self._fast_hops, turn, rounds), paced=False)
         self._staged.time(portion(self._hops, turn, rounds), paced=True)
         for contender in steps:
             contender.time(portion(self._step_hops, turn, rounds), paced=True)

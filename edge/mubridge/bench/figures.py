@@ -24,7 +24,10 @@ DEVICES = Section(
     "The attached devices",
     "Times start when the driver hands over a hop's last sample. Only stop commands were sent.",
 )
-STAGES = Section("Each stage", "Computing time on simulated EEG, paced at one hop every 40 ms.")
+STAGES = Section(
+    "Each stage",
+    "Computing time on simulated EEG, paced at one hop every 40 ms. The timers' own cost is in it.",
+)
 PACED = Section(
     "Beside the full-window model, paced",
     "A step takes a hop of raw samples to probabilities. Each plain model has the same weights and "

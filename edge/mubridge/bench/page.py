@@ -43,12 +43,9 @@ def to_html(results: Sequence[Result]) -> str:
     )
     environment.tests["timed"] = lambda row: isinstance(row[0].figure.value, Timing)
     template = resources.files("mubridge.bench").joinpath("page.html").read_text("utf-8")
-    table = tabulate(results)
-    values = [figure.value for rows in table.values() for row in rows for _, figure in row]
     return environment.from_string(template).render(
         results=results,
-        table=table,
-        too_few=any(isinstance(each, Timing) and wording.is_unbounded(each) for each in values),
+        table=tabulate(results),
         computers=list(dict.fromkeys(map(wording.computer_name, results))),
         words=wording,
         axis_for=Axis.covering,

@@ -80,7 +80,7 @@ def _typed(kind: Any, value: Any, name: str) -> Any:
     elif kind in (int, float) and type(value) in (int, kind):
         signed = name.startswith(("temperature", "filter"))
         if (-_LARGEST if signed else 0) <= value < _LARGEST:
-            return kind(value)
+            return kind(round(value, 6))  # so that no ratio overflows
     elif (is_dataclass(kind) or hasattr(kind, "_fields")) and isinstance(value, dict):
         return _record(kind, value, name)
     raise ValueError(f"{name} has an impossible value")

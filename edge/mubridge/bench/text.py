@@ -25,7 +25,7 @@ def to_text(results: Sequence[Result]) -> str:
             lines += _aligned([heading, *_cells(timed, several, mixed)], 5 + several)
         lines += [*_aligned(list(_cells(rows[len(timed) :], several, mixed)), 1 + several), ""]
     lines.append(wording.ABOUT_INTERVALS)
-    if any(wording.TOO_FEW in line for line in lines):
+    if wording.any_unbounded(results):
         lines.append(wording.ABOUT_TOO_FEW)
     return "\n".join(lines)
 

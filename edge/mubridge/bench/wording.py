@@ -1,19 +1,20 @@
 """A result's numbers, conditions and caveats, in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mubridge.bench.figures import Figure
+from mubridge.bench.figures import Figure, figures
 from mubridge.bench.result import Interval, Result, Setting, Timing
 
-TOO_FEW = "†"
+TOO_FEW = "*"
+_FEWEST_FOR_P99 = 368  # 0.99 ** 368 is under 2.5%
 ABOUT_INTERVALS = (
     "Ranges are 95% intervals, and allow for slow spells within a run. They do not cover the "
     "difference between one run and the next."
 )
 ABOUT_TOO_FEW = (
-    f"{TOO_FEW} Too few hops to bound this p99, which takes at least 368 independent ones. "
-    "Give more --seconds."
+    f"{TOO_FEW} Too few hops to bound this p99, which takes at least {_FEWEST_FOR_P99} independent "
+    "ones. A longer run has more."
 )
 _AGREEMENT = 0.1  # int8 and float differ by less than this in a probability
 
@@ -37,9 +38,15 @@ def p99(timing: Timing) -> str:
 
 
 def is_unbounded(timing: Timing) -> bool:
-    """A result with no intervals at all may simply be from before there were any."""
-    had_none = timing.p50_interval == timing.p99_interval == (None, None) and timing.count >= 368
-    return timing.p99_interval[1] is None and not had_none
+    low, high = timing.p99_interval
+    if low is None:  # perhaps only because the result is from before there were intervals
+        return timing.count < _FEWEST_FOR_P99
+    return high is None
+
+
+def any_unbounded(results: Sequence[Result]) -> bool:
+    values = (figure.value for result in results for figure in figures(result))
+    return any(isinstance(value, Timing) and is_unbounded(value) for value in values)
 
 
 def ratio(figure: Figure) -> str:

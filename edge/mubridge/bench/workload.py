@@ -53,9 +53,12 @@ class Workload:
         samples = SimulatedUser(places, int(info.rate_hz)).read((self.warm_up_hops + hops) * hop)
         # The guard would find this user too quiet for a bundle of a person with strong rhythms,
         # and the decoder would then not run.
-        swings, head = samples - samples[0], 2 * self.warm_up_hops * hop
+        head = samples[: 2 * self.warm_up_hops * hop]
         for gain in _GAINS:
-            decisions = Pipeline(self.bundle, info).push(Chunk(gain * swings[:head]))
+            decisions = Pipeline(self.bundle, info).push(Chunk(gain * head - (gain - 1) * head[0]))
             if all(decision.fault is not Fault.QUIET for decision in decisions):
-                return samples + (gain - 1) * swings
+                offsets = (gain - 1) * head[0]
+                samples *= gain
+                samples -= offsets
+                break
         return samples
