@@ -126,7 +126,7 @@ export class Scene {
   #drawOnScreen(nowMs) {
     this.#asked = false;
     const canvas = this.#canvas;
-    if (this.#headset || !canvas.clientWidth || !canvas.clientHeight) return;
+    if (this.#headset?.immersed || !canvas.clientWidth || !canvas.clientHeight) return;
     if (!this.#pace.due(nowMs)) return this.#redraw();
     const moving = this.#glide.moving(nowMs);
     const [width, height] = this.#pace.sizeFor(canvas.clientWidth, canvas.clientHeight, nowMs, moving);

@@ -6,10 +6,10 @@ import { Patches } from "./patches.js";
 import { CROWNS, SOLIDS, UNDERGROWTH } from "./plants.js";
 import { HAZE, SUN, buildSky, sunlight } from "./sky.js";
 
-const SIGHT = { endless: 24, course: 40 }; // metres
+const SIGHT = { endless: 24, course: 32 }; // metres
 const UNDERGROWTH_SIGHT = 10;
 const COURSE_GROUND_SIDE = 26;
-const SHADOW = 0x17382e;
+const SHADOW = 0x24403f;
 const SHADOW_HEADING = Math.atan2(-SUN[0], -SUN[1]);
 
 export async function buildForest({ solids, trimmings: paths, route, period }) {
@@ -31,7 +31,7 @@ export async function buildForest({ solids, trimmings: paths, route, period }) {
   const [large, small] = [new Patches(sunlight, sight), new Patches(sunlight, UNDERGROWTH_SIGHT)];
   await large.add(solids, (pen, solid) => SOLIDS[solid.kind](pen, solid, chance));
   // It is thickest by the path, where it is seen.
-  const sprouts = scatter(side * side * (period ? 5 : 14)).filter((place) => chance.between(0, 1) < thickness(place.offPath));
+  const sprouts = scatter(side * side * (period ? 5 : 10)).filter((place) => chance.between(0, 1) < thickness(place.offPath));
   await small.add(sprouts, (pen, place) => chance.pick(place.offPath < 0.05 ? UNDERGROWTH.path : UNDERGROWTH.verge)(pen, chance));
 
   const ground = new Ground(extent, rgb(0x7fae4a));
@@ -46,11 +46,13 @@ const thickness = (offPath) => (offPath < 0.05 ? 0.3 : Math.min(1, 1.3 / offPath
 function paintGround(ground, paths, scatter, chance) {
   const greens = [0x9cc255, 0x679c45, 0xb0c95e, 0x5b9148];
   for (const place of scatter(420)) ground.blot(place, chance.between(0.3, 1.1), rgb(chance.pick(greens), 0.45));
-  for (const [margin, colour] of [[0.16, rgb(0xa5ad58, 0.5)], [0.05, rgb(0xbfae70, 0.7)], [-0.06, rgb(0xd9bd89)], [-0.3, rgb(0xe4cb9b, 0.6)]]) {
+  // From the worn verge in to the pale middle.
+  for (let margin = 0.16; margin > -0.4; margin -= 0.04) {
+    const colour = margin > 0 ? rgb(0xbfae70, 0.25) : mix(rgb(0xd2b580), rgb(0xe6cd9c), -margin / 0.4);
     for (const path of paths) ground.cover(path, colour, margin);
   }
   for (const place of scatter(9000)) {
-    if (Math.abs(place.offPath) < 0.1) ground.blot(place, chance.between(0.08, 0.2), rgb(chance.pick([0x8db350, 0xcfb67f]), 0.8));
+    if (Math.abs(place.offPath) < 0.1) ground.blot(place, chance.between(0.08, 0.2), rgb(chance.pick([0x8db350, 0xcfb67f]), 0.6));
     else if (place.offPath < 0) ground.blot(place, chance.between(0.04, 0.2), rgb(chance.pick([0xc4a571, 0xf0dcb0]), 0.3));
   }
 }
@@ -67,5 +69,8 @@ function paintShadow(ground, solid, chance) {
   if (!crown) return ground.blot({ ...castFrom(0.3), heading: solid.heading }, solid.width * 0.7, rgb(SHADOW, 0.3), solid.depth * 0.7);
   ground.blot(castFrom(1.2), solid.width * 0.7, rgb(SHADOW, 0.3), 1.5 * perMetre);
   // Many small blots leave dapples of sun between them.
-  for (let leaf = 0; leaf < 22; leaf++) ground.blot(castFrom(crown.height, crown.radius * 0.8), chance.between(0.2, 0.5), rgb(SHADOW, 0.17));
+  for (let spray = 0; spray < 30 * crown.radius ** 2; spray++) {
+    const size = chance.between(0.1, 0.27);
+    ground.blot(castFrom(crown.height, crown.radius * 0.8), size, rgb(SHADOW, 0.16), 1.3 * size, 0.75);
+  }
 }

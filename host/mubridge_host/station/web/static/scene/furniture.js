@@ -220,11 +220,11 @@ export const HANGINGS = {
       }
     }
   },
-  picture(pen, { width }, chance) {
+  picture(pen, { width }, chance, number) {
     const [hung, height] = [pen.at(0, 0, 1.3), Math.min(width * 0.75, 0.65)];
     hung.box(width, 0.03, height, WALNUT);
     hung.at(0, 0.017, 0.025).sheet(width - 0.05, height - 0.05, CREAM);
-    landscape(hung.at(0, 0.019, 0.06), width - 0.12, height - 0.12, chance.pick(PAINTINGS), chance);
+    landscape(hung.at(0, 0.019, 0.06), width - 0.12, height - 0.12, PAINTINGS[number % PAINTINGS.length], chance);
   },
   clock(pen, { width }) {
     const [dial, radius] = [onFront(pen.at(0, 0, 1.7)), width / 2];

@@ -33,10 +33,10 @@ export class Ground {
     }
   }
 
-  /** A soft-edged oval. */
-  blot(place, radius, colour, length = radius) {
+  /** An oval that is solid out to `core` of its radius, and then fades. */
+  blot(place, radius, colour, length = radius, core = 0.45) {
     this.at(place, Math.max(radius, length), (brush) => {
-      const fade = brush.createRadialGradient(0, 0, 0.45, 0, 0, 1);
+      const fade = brush.createRadialGradient(0, 0, core, 0, 0, 1);
       fade.addColorStop(0, css(colour));
       fade.addColorStop(1, css(colour, 0));
       brush.scale(radius, length);

@@ -4,6 +4,8 @@ import { useFramesOf } from "../frames.js";
 import { FAR, NEAR, headsetLens } from "./matrices.js";
 
 export class Headset {
+  /** Not while the browser asks for permission: the flat screen is still being watched then. */
+  immersed = false;
   #gl;
   #session = null;
   #left = false;
@@ -31,6 +33,7 @@ export class Headset {
       throw error;
     }
 
+    this.immersed = true;
     const blinded = () => {
       onStop();
       this.leave(); // its layer does not survive
@@ -44,11 +47,14 @@ export class Headset {
       onLeave();
     });
 
+    let tracked = false;
     const draw = (_, frame) => {
       session.requestAnimationFrame(draw);
       if (this.#newlyPressed()) onStop();
       const layer = session.renderState.baseLayer;
       const views = frame.getViewerPose(space)?.views;
+      if (tracked && !views) onStop(); // nothing can be shown
+      tracked = Boolean(views);
       if (views) onFrame(layer.framebuffer, views.map((view) => ({ viewport: layer.getViewport(view), lens: headsetLens(view) })));
     };
     session.requestAnimationFrame(draw);

@@ -43,7 +43,8 @@ export const headsetLens = (view) => product(view.projectionMatrix, view.transfo
 /** The picture is shifted to show more ground. Tilting it instead would make the walls lean. */
 export function screenLens(aspect) {
   const halfHeight = Math.min(Math.max(0.9 / aspect, 0.6), 1, 1.25 / aspect); // tangents
-  const lowered = 0.15 / halfHeight;
+  // Further in a wide picture, which would otherwise lose the armrests.
+  const lowered = Math.min(Math.max(0.78 - halfHeight, 0.15) / halfHeight, 0.5);
   const [gain, offset] = [(FAR + NEAR) / (NEAR - FAR), (2 * FAR * NEAR) / (NEAR - FAR)];
   const projection = [1 / (halfHeight * aspect), 0, 0, 0, 0, 1 / halfHeight, 0, 0, 0, -lowered, gain, -1, 0, 0, offset, 0];
   return product(projection, TO_EYE_AXES);

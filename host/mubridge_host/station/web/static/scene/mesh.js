@@ -141,7 +141,7 @@ export class Pen {
     const levels = [[0, -1], [0.74, -0.68], [1, 0], [0.72, 0.66], [0, 1]];
     const rings = levels.map(([out, up], level) =>
       count(sides, (at) => {
-        const angle = (TAU * (at + level / 2)) / sides;
+        const angle = (TAU * (at - level / 2)) / sides;
         const reach = radius * out * chance.between(0.86, 1.06);
         return [reach * Math.cos(angle), reach * Math.sin(angle), height * (up + out * chance.between(-0.13, 0.13))];
       }),

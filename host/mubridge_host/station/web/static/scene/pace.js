@@ -4,7 +4,7 @@
 import { graphics } from "./painter.js";
 
 // Without a graphics chip, drawing takes the processor from the decoder on the same computer.
-const SOFTWARE = { gapMs: 60, lateMs: 90, pixels: 500_000 };
+const SOFTWARE = { gapMs: 75, lateMs: 110, pixels: 500_000 };
 const HARDWARE = { gapMs: 0, lateMs: 40, pixels: 2_500_000 };
 const FEWEST_PIXELS = 120_000;
 const LATE_FRAMES_TO_SHRINK = 3;

@@ -11,13 +11,13 @@ const TRIM = rgb(0xfffaf0);
 const SIGHT = 60;
 const ROOMS = {
   bedroom: { paint: rgb(0xb9d0dc), floor: boards },
-  lounge: { paint: rgb(0xf3dcb2), floor: boards },
+  lounge: { paint: rgb(0xf3d9b0), floor: boards },
   kitchen: { paint: rgb(0xc8dcb8), floor: tiles },
 };
 
 /** Warm, and dimmer near the floor. */
 function roomlight([x, y, z], point) {
-  const gain = (0.9 - 0.08 * x - 0.06 * y + (z > 0 ? 0.14 : 0.08) * z) * Math.min(0.88 + 0.14 * point[2], 1);
+  const gain = (0.93 - 0.06 * x - 0.03 * y + (z > 0 ? 0.14 : 0.08) * z) * Math.min(0.92 + 0.1 * point[2], 1);
   return [1.03 * gain, gain, 0.95 * gain];
 }
 
@@ -34,7 +34,7 @@ export async function buildRooms({ solids, trimmings }) {
   };
   const patches = new Patches(roomlight, SIGHT);
   const standing = [...solids, ...trimmings.filter(({ kind }) => kind !== "rug")];
-  await patches.add(standing, (pen, thing) => models[thing.kind](pen, thing, chance));
+  await patches.add(standing, (pen, thing) => models[thing.kind](pen, thing, chance, standing.indexOf(thing)));
   return { patches: patches.all, ground: paintFloors(rooms, solids, trimmings, chance), haze: [1, 0.95, 0.85, SIGHT] };
 }
 
@@ -45,8 +45,8 @@ function ceiling(pen, { width, depth }) {
 }
 
 function wall(pen, { width, depth }, paint) {
-  const face = pen.at(0, depth / 2);
-  face.sheet(width, 0.9, shade(paint, 0.9), shade(paint, 0.92));
+  const [face, panelling] = [pen.at(0, depth / 2), mix(paint, TRIM, 0.7)];
+  face.sheet(width, 0.9, panelling, panelling);
   face.at(0, 0, 0.9).sheet(width, 0.9, shade(paint, 1.04), shade(paint, 1.06));
   face.at(0, 0, 1.8).sheet(width, CEILING - 1.8, shade(paint, 1.06), shade(paint, 0.94));
   for (const [z, height] of [[0, 0.12], [0.88, 0.035], [CEILING - 0.07, 0.07]]) face.at(0, 0, z).box(width - 0.004, 0.02, height, TRIM);
