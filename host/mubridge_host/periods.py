@@ -1,7 +1,8 @@
 """From events to the periods in which the person was resting or imagining a movement."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +10,7 @@ from mubridge.bundle import CLASS_NAME, REST
 from mubridge.errors import MubridgeError
 from mubridge.timing import REACTION_SECONDS
 from mubridge_host.events import find_labels
+from mubridge_host.observation import AOMI, MI, Span, hidden_spans, is_marked
 from mubridge_host.recording import Recording
 
 DEFAULT_TRIAL_SECONDS = 4.0
@@ -21,6 +23,7 @@ class Period:
     name: str  #: its class
     onset_s: float
     end_s: float
+    hidden: tuple[Span, ...] = ()  #: up to the next period: neither learnt from nor scored
 
 
 def match_events(
@@ -86,7 +89,19 @@ def find_periods(
         end = cue.onset_s + (length or DEFAULT_TRIAL_SECONDS)
         if next_onset - end < REACTION_SECONDS:
             end = next_onset
-        periods.append(Period(name, cue.onset_s, end))
+        onset = cue.onset_s
+        if is_marked(cue.label, MI) and not any(is_marked(label, AOMI) for label in classes):
+            # Its cue came earlier, so it needs no time to react; and rest follows no movement.
+            onset, end = onset - REACTION_SECONDS * (1 + (name == REST)), end - REACTION_SECONDS
+        periods.append(Period(name, onset, end))
         if following and end < next_onset and REST not in classes.values():
             periods.append(Period(REST, end, next_onset))
+    return _with_hidden(periods, hidden_spans(recording.events, classes))
+
+
+def _with_hidden(periods: list[Period], spans: Sequence[Span]) -> list[Period]:
+    onsets = [period.onset_s for period in periods]
+    for span in spans if periods else ():
+        index = max(bisect_right(onsets, span[0]) - 1, 0)
+        periods[index] = replace(periods[index], hidden=(*periods[index].hidden, span))
     return periods

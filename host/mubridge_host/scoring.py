@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
@@ -19,11 +19,25 @@ _Z_95 = 1.959964
 
 @dataclass(frozen=True)
 class Stretch:
-    """Consecutive decisions, and the periods that start among them."""
+    """Consecutive decisions, and the periods that start among them. Hidden ones are blanked."""
 
     decisions: Sequence[Decision]
     periods: Sequence[Period]
     run: int = 0  #: which of the recordings they are from
+    scored_hops: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        hidden: set[int] = set()
+        if spans := [span for period in self.periods for span in period.hidden]:
+            times = [decision.time_s for decision in self.decisions]
+            for start_s, end_s in spans:
+                hidden.update(range(bisect_right(times, start_s), bisect_right(times, end_s)))
+            blanked = [
+                decision._replace(probabilities=None, command=None) if hop in hidden else decision
+                for hop, decision in enumerate(self.decisions)
+            ]
+            object.__setattr__(self, "decisions", blanked)
+        object.__setattr__(self, "scored_hops", len(self.decisions) - len(hidden))
 
 
 def wilson_interval(correct: int, trials: int) -> tuple[float, float]:
@@ -103,7 +117,7 @@ def score_fired(
                 wrong, unwanted = wrong + cued, unwanted + 1
         cues += len(trials)
         delays += first_hits.values()
-    minutes = max(sum(len(stretch.decisions) for stretch in stretches), 1) * HOP_SECONDS / 60
+    minutes = max(sum(stretch.scored_hops for stretch in stretches), 1) * HOP_SECONDS / 60
     return {
         "cues": cues,
         "hits": len(delays),

@@ -103,7 +103,7 @@ def _exposure_minutes(stretches: Sequence[Stretch]) -> tuple[float, float]:
     decisions = [decision for stretch in stretches for decision in stretch.decisions]
     valid_s = HOP_SECONDS * sum(decision.evidence is not None for decision in decisions)
     cued_s = sum(p.end_s - p.onset_s for s in stretches for p in s.periods if p.name != REST)
-    resting = 1 - cued_s / (HOP_SECONDS * max(len(decisions), 1))
+    resting = 1 - cued_s / (HOP_SECONDS * max(sum(s.scored_hops for s in stretches), 1))
     return valid_s / 60, valid_s / 60 * max(resting, 0.0)
 
 

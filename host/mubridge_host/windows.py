@@ -64,6 +64,8 @@ def cut_windows(
         if event.is_bad:
             clear_at = event.onset_s + event.duration_s + seconds
             usable[slice(*np.searchsorted(end_s, [event.onset_s, clear_at]))] = False
+    for span in (span for period in periods for span in period.hidden):
+        usable[slice(*np.searchsorted(end_s, span, "right"))] = False
 
     ends: list[int] = []
     owners: list[int] = []
