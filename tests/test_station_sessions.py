@@ -23,7 +23,7 @@ from mubridge_host.station.live import intent, stage, therapy
 from mubridge_host.station.live.difficulty import Difficulty
 from mubridge_host.station.messages import FINISH, OPEN_HAND, PAUSE, RESUME, SCREEN_LOST
 from mubridge_host.station.prescription import MODES, Prescription
-from mubridge_host.station.protocol import SHIPPED, Protocol
+from mubridge_host.station.protocol import SHIPPED, Protocol, shuffled
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.today import Today
 from station_lockstep import Lockstep, trying_only_once
@@ -505,6 +505,6 @@ def test_the_passive_protocol_marks_the_actuator_and_trains_nothing(tmp_path):
 
 
 def test_a_run_is_balanced_at_every_block_and_is_not_periodic():
-    order = ATTEMPT.shuffled_run(["right", "relax"], random.Random(1))
+    order = shuffled(["right", "relax"], ATTEMPT.trials, random.Random(1))
     assert all(order[:end].count("right") == end / 2 for end in range(0, 49, 6))
     assert 8 < sum(first == second for first, second in pairwise(order)) < 32

@@ -5,13 +5,14 @@ import random
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import date
 from typing import Any
 from unittest.mock import patch
 
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.emulator.controller import SteppedController
-from mubridge.emulator.pins import hand_settings
+from mubridge.emulator.pins import chair_settings, hand_settings
 from mubridge.emulator.user import SimulatedUser
 from mubridge.link import Link
 from mubridge.relay import Relay
@@ -20,12 +21,20 @@ from mubridge.status import SIDES
 from mubridge.timing import HOP_SECONDS
 from mubridge_host.station.live import trainer
 from mubridge_host.station.live.screen import Screen
-from mubridge_host.station.live.sitting import Metronome, Sitting
+from mubridge_host.station.live.sitting import Sitting
+from mubridge_host.station.live.work import Metronome, plan_for
 from mubridge_host.station.messages import FINISH, Beat, Job, Order
 from mubridge_host.station.protocol import SHIPPED, Protocol
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.person import Person
-from mubridge_host.station.store.records import CALIBRATION, THERAPY, Session, Trial
+from mubridge_host.station.store.records import (
+    CALIBRATION,
+    NAVIGATION,
+    THERAPY,
+    Ride,
+    Session,
+    Trial,
+)
 from mubridge_host.station.store.reserve import Reserve
 from mubridge_host.station.store.settings import Settings
 
@@ -70,8 +79,19 @@ class Lockstep:
     def treat(self, mode: str) -> Session:
         return self._play(Job(THERAPY, mode, self.person, self.day, Settings(), None, True))
 
+    def navigate(self, length: str = "short") -> Session:
+        return self.ride(NAVIGATION, length)
+
+    def ride(self, kind: str, choice: str, course: str = "", **more: Any) -> Session:
+        job = Job(kind, choice, self.person, self.day, Settings(), None, True, course=course)
+        return self._play(replace(job, **more))
+
+    def scores(self, session: Session) -> dict[str, Ride]:
+        return {r.scheme: r for r in self.person.records.rides() if r.session == session.number}
+
     def _play(self, job: Job) -> Session:
         self.time_s = self._began = 0.0
+        self._is_for_chair = job.is_for_chair
         self.view: dict[str, Any] = {}
         self.answering, self.stale, self.closed = True, False, False
         #: (time_s, side or None) each time that the firmware's motion changed.
@@ -80,13 +100,14 @@ class Lockstep:
         self._shown_at: dict[int, float] = {}
         self._answers: list[trainer.Answer] = []
         self.info = StreamInfo(MOTOR_MONTAGE, 250.0) if job.needs_cap else Metronome.info
-        self.firmware = SteppedController(hand_settings(*SIDES), self._after_pass)
+        settings = chair_settings() if job.is_for_chair else hand_settings(*SIDES)
+        self.firmware = SteppedController(settings, self._after_pass)
         stand_in: Any = self
         with ExitStack() as stack:
             stack.enter_context(patch("time.monotonic", lambda: self.now))
             stack.enter_context(patch("mubridge.recorder.Relay", _PromptRelay))
             link = Link("lockstep", lambda: self.firmware, lambda _: self.firmware.key)
-            sitting = Sitting(
+            plan = plan_for(job)(
                 job,
                 stand_in,
                 link if job.moves else None,
@@ -94,6 +115,7 @@ class Lockstep:
                 Reserve(self.person.folder),
                 Screen(stand_in),
             )
+            self.plan, sitting = plan, Sitting(plan, stand_in)
             sitting.play(random.Random(self.seed))
             number = sitting.conclude().session
         assert number
@@ -135,7 +157,8 @@ class Lockstep:
             due += HOP_SECONDS
             self.firmware.advance(due - self.now)
             self._simulation.follow(self.view if self.obeys else {})
-            self.user.moved = self.moving
+            if not self._is_for_chair:
+                self.user.moved = self.moving
             self.each_hop(self)
             self.time_s += HOP_SECONDS
             samples = self.user.read(round(HOP_SECONDS * self.info.rate_hz))
@@ -150,8 +173,8 @@ class Lockstep:
     def take(self) -> Beat | Order | None:
         return self._inbox.popleft() if self._inbox else None
 
-    def ask(self, question: trainer.Question) -> None:
-        self._answers.append(trainer.answer(question))
+    def ask(self, question: trainer.Answerable) -> None:
+        self._answers.append(question.answer())
 
     def answer(self) -> trainer.Answer | None:
         return self._answers.pop() if self._answers else None

@@ -19,7 +19,7 @@ Observer = Callable[[Decision | None, Status | None], None]
 
 
 class Steering(Protocol):
-    def step(self, decision: Decision | None, status: Status, was_sent: bool) -> tuple[int, ...]:
+    def step(self, decision: Decision | None, status: Status, was_sent: bool, /) -> tuple[int, ...]:
         """A chair's command for this hop, or for a silence."""
         ...
 
@@ -38,27 +38,31 @@ class Loop:
     def handle(
         self, chunk: Chunk, link: Link | None, recorder: Recorder | None = None
     ) -> list[Decision]:
-        """Decode a chunk and send its frames."""
+        """Decode a chunk, send its frames, and record both."""
+        decisions, frames = self.advance(chunk, link)
+        if recorder:
+            recorder.hop(chunk, decisions, frames)
+        return decisions
+
+    def advance(self, chunk: Chunk, link: Link | None) -> tuple[list[Decision], list[Frame]]:
         frames = [link.send_frame(protocol.STOP)] if link and chunk.stale else []
         decisions = self._pipeline.push(chunk)
-        if link and self.steering:
+        if self.steering:
             frames += self._steer(self.steering, decisions, chunk.stale, link)
         elif link:
             for decision in decisions:
                 if decision.fault is not Fault.STALE:
                     action = self.hand.action(decision.command, link.status.readings)
                     frames.append(link.send_frame(*action))
-        if recorder:
-            recorder.hop(chunk, decisions, frames)
-        return decisions
+        return decisions, frames
 
     def _steer(
-        self, steering: Steering, decisions: list[Decision], stale: bool, link: Link
+        self, steering: Steering, decisions: list[Decision], stale: bool, link: Link | None
     ) -> list[Frame]:
         frames = []
         for decision in decisions or [None] * stale:
-            command = steering.step(decision, link.poll(), self._was_sent)
-            if decision and decision.fault is not Fault.STALE:
+            command = steering.step(decision, link.poll() if link else Status(), self._was_sent)
+            if link and decision and decision.fault is not Fault.STALE:
                 frames.append(link.send_frame(*command))
                 self._was_sent = frames[-1].number is not None
         return frames

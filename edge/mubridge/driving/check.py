@@ -11,7 +11,7 @@ from mubridge.driving import announcements
 from mubridge.driving.announcements import GO, RELAX, Announcement
 from mubridge.driving.driver import AFTERMATH_SECONDS, LONGEST_SETTLING_SECONDS, Steps
 from mubridge.driving.efforts import Efforts
-from mubridge.driving.moves import MOVES
+from mubridge.driving.moves import MOVES, STAND, Command
 from mubridge.driving.schemes import SCAN, SELF_PACED_SECONDS, Menus
 from mubridge.pipeline import Decision
 from mubridge.timing import HOP_SECONDS, REACTION_SECONDS, hops
@@ -36,12 +36,12 @@ MOST_UNWANTED = int(BUDGET_PER_MINUTE * QUIET_MINUTES)
 
 
 class Result(NamedTuple):
-    passed: bool
+    passed: bool | None  #: None until it has ended, when there is also a reason
     reason: str
-    hits: int
     efforts: int
+    hits: int
     unwanted: int  #: commands while none was asked for, or of the wrong class
-    quiet_s: float
+    watched_s: float
     delay_s: float | None  #: from a cue to its command; the median
 
 
@@ -69,12 +69,20 @@ class Check:
         self._unwanted = self._quiet_hops = 0
         self.done = 0  #: efforts
         self.announcement = RELAX
-        self.result: Result | None = None
+        self._passed: bool | None = None
+        self._reason = ""
         self._steps = self._conduct()
 
-    def step(self, decision: Decision | None) -> None:
+    def step(self, decision: Decision | None, *_: object) -> Command:
         self._efforts.hear(decision)
         next(self._steps, None)
+        return STAND
+
+    @property
+    def result(self) -> Result:
+        counts = self.done, self.done - self._misses.total(), self._unwanted
+        delay_s = median(self._delays) if self._delays else None
+        return Result(self._passed, self._reason, *counts, self._quiet_hops * HOP_SECONDS, delay_s)
 
     @property
     def percent_done(self) -> int:
@@ -90,12 +98,10 @@ class Check:
                     yield from self._effort(name, cued)
                 yield from self._settle()
                 yield from self._stay_quiet(shown)
-            passed, reason = True, "The check is passed."
+            self._passed, self._reason = True, "The check is passed."
         except _Failed as failure:
-            passed, reason = False, str(failure)
-        hits, quiet_s = self.done - self._misses.total(), self._quiet_hops * HOP_SECONDS
-        delay_s = median(self._delays) if self._delays else None
-        self.result = Result(passed, reason, hits, self.done, self._unwanted, quiet_s, delay_s)
+            self._passed, self._reason = False, str(failure)
+        self._note("passed" if self._passed else "failed")
 
     def _count_unwanted(self) -> None:
         self._note("unwanted")

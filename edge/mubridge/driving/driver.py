@@ -58,6 +58,7 @@ class Driver:
         self.announcement = Announcement(opening, opening, symbol=PARK)
         self.parked, self.calling = True, False
         self.move: str | None = None
+        self.watched_s = 0.0  #: in which a command could have come, and would have been unwanted
         self._steps = self._conduct()
 
     def step(self, decision: Decision | None, status: Status, was_sent: bool = True) -> Command:
@@ -68,6 +69,15 @@ class Driver:
         self._status, self._was_sent, self._command = status, was_sent, STAND
         next(self._steps)
         return self._command
+
+    def interrupt(self) -> None:
+        """For when steps are about to be missed. Nothing that was under way goes on after them."""
+        if self.move:
+            self._note("stopped paused")
+        self._steps.close()
+        self._park("paused")
+        self.announcement = Announcement("Parked", "Parked", symbol=PARK)
+        self._steps = self._conduct()
 
     def answer_call(self) -> None:
         self.calling = False
@@ -101,6 +111,7 @@ class Driver:
     def _keep_still(self, seconds: float) -> Steps[None]:
         for _ in range(hops(seconds)):
             yield from self._hop()
+            self.watched_s += 0 if self._efforts.trouble else HOP_SECONDS
             if self._efforts.command:
                 self._note("unwanted")
 

@@ -30,7 +30,7 @@ class Ride:
         if self.driver:
             return self.driver.step(decision, status, was_sent)
         self.check.step(decision)
-        if (result := self.check.result) and result.passed:
+        if (result := self.check.result).passed:
             menus = Menus(self._classes, self.scheme, result.delay_s or self._trained_delay_s)
             self.driver = Driver(self._classes, menus, opening="Check passed. Parked")
         return STAND
@@ -43,7 +43,7 @@ class Ride:
     def announcement(self) -> Announcement:
         if self.driver:
             return self.driver.announcement
-        if result := self.check.result:
+        if (result := self.check.result).reason:
             words = "Check not passed: the motors stay off"
             return Announcement(words, f"{words}. {result.reason}", result.reason, "stop", ALARM)
         return self.check.announcement

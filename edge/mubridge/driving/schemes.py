@@ -70,8 +70,8 @@ class Menus:
         self.scheme, self.movements = scheme, tuple(movements)
         self.effort = f"Think {movements[0] if len(movements) == 1 else 'any movement'}"
         # An earlier command is a late answer to the item before, or no answer at all.
-        self._earliest_s = max(REACTION_SECONDS, delay_s - 1.0)
-        self._dwell_s = max(3.0, delay_s + 1.5)
+        self._earliest_s = max(REACTION_SECONDS, delay_s - 1.2)
+        self._dwell_s = max(3.5, delay_s + 2.0)
 
     def item(self, action: str) -> Offer:
         """One step of a scanning menu."""

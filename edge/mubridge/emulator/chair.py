@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mubridge.emulator.controller import SteppedController
 from mubridge.emulator.pins import chair_settings
+from mubridge.link import Link
 
 RADIUS_METRES = 0.33
 # At full deflection. The default limits then make a move 1 m or 30 degrees.
@@ -46,6 +47,9 @@ class VirtualChair:
         self.controller = SteppedController(settings, self._roll)
         self.collisions, self.metres = 0, 0.0
         self._pull_s = self._pull_way = 0.0
+
+    def link(self) -> Link:
+        return Link("the virtual chair", lambda: self.controller, lambda _: self.controller.key)
 
     def deflection(self) -> tuple[float, float]:
         """Speed and turn, each -1 to 1, as the chair's input sees them."""

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from mubridge.errors import MubridgeError
 from mubridge_firmware import config
@@ -14,11 +14,15 @@ def read_config(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise MubridgeError(f"There is no file {path}. Start from one in firmware/examples.")
     with path.open("rb") as file:
-        document = read_toml(file, str(path)).unwrap()
+        return parse_config(file, str(path))
+
+
+def parse_config(file: IO[bytes], name: str) -> dict[str, Any]:
+    document = read_toml(file, name).unwrap()
     try:
         return config.check(_tidy(document))
     except ValueError as error:
-        raise MubridgeError(f"{path} cannot be used: {error}.") from error
+        raise MubridgeError(f"{name} cannot be used: {error}.") from error
 
 
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:

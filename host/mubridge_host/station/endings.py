@@ -3,6 +3,7 @@
 REPETITIONS_DONE = "Today's repetitions are done."
 MINUTES_DONE = "Today's minutes are done."
 ALL_DONE = "All of the trials are done."
+COURSE_DONE = "You reached the finish."
 ENOUGH = "The kit had enough trials."
 CHECK_PASSED = "The short check was enough."
 FINISHED_EARLY = "You finished early."

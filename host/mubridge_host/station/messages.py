@@ -7,30 +7,45 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from mubridge.link import is_virtual
 from mubridge_host.station.prescription import PASSIVE
 from mubridge_host.station.protocol import Protocol
 from mubridge_host.station.store.person import Person
-from mubridge_host.station.store.records import THERAPY
+from mubridge_host.station.store.records import CHAIR_KINDS, DRIVE, NAVIGATION, THERAPY
 from mubridge_host.station.store.settings import Settings
 
 SIGNAL_CHECK = "signal"
 PAUSE, RESUME, FINISH, OPEN_HAND, IMPEDANCE = "pause", "resume", "finish", "open", "impedance"
+ANSWER = "answer"
 SCREEN_LOST = "The screen lost touch with the kit, so everything stopped."
 _LARGEST_BYTES = 2**17
 
 
 @dataclass(frozen=True)
 class Job:
-    kind: str  #: SIGNAL_CHECK, CALIBRATION or THERAPY
-    choice: str  #: the mode, or the protocol's name
+    kind: str  #: SIGNAL_CHECK, or a session's kind
+    choice: str  #: the mode, the protocol's name, the length or the scheme
     person: Person
     day: str
     settings: Settings
     protocol: Protocol | None = None
     simulated: bool = False
     speed: float = 1.0
+    course: str = ""
+    chair: dict | None = None  #: the virtual chair's configuration
+    deployed: Path | None = None  #: a model to drive with, for those who have none
+
+    @property
+    def is_for_chair(self) -> bool:
+        return self.kind in CHAIR_KINDS
+
+    @property
+    def link(self) -> str:
+        link = self.settings.link
+        return "virtual:chair" if self.is_for_chair and is_virtual(link) else link
 
     @property
     def needs_cap(self) -> bool:
@@ -38,11 +53,16 @@ class Job:
 
     @property
     def trains(self) -> bool:
-        return bool(self.protocol and self.protocol.task != PASSIVE)
+        return self.kind == NAVIGATION or bool(self.protocol and self.protocol.task != PASSIVE)
+
+    @property
+    def moves_hand(self) -> bool:
+        return not (self.kind == SIGNAL_CHECK or self.trains or self.is_for_chair)
 
     @property
     def moves(self) -> bool:
-        return self.kind != SIGNAL_CHECK and not self.trains
+        """Whether it needs the controller."""
+        return self.moves_hand or self.kind == DRIVE
 
     def with_ports_found(self, board: bool) -> "Job":
         settings = self.settings.with_board_found() if board and self.needs_cap else self.settings

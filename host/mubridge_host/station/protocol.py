@@ -77,10 +77,11 @@ class Protocol:
         names = {"affected": affected, "unaffected": other_side(affected), RELAX: RELAX}
         return [names[cue] for cue in self.cues]
 
-    def shuffled_run(self, labels: list[str], chance: random.Random) -> list[str]:
-        """Balanced in short blocks, so that drift and an early stop favour no cue."""
-        order = []
-        for done in range(0, self.trials, _IN_A_BLOCK):
-            block = labels * min(_IN_A_BLOCK, self.trials - done)
-            order += chance.sample(block, len(block))
-        return order
+
+def shuffled(labels: list[str], trials: int, chance: random.Random) -> list[str]:
+    """Balanced in short blocks, so that drift and an early stop favour no cue."""
+    order = []
+    for done in range(0, trials, _IN_A_BLOCK):
+        block = labels * min(_IN_A_BLOCK, trials - done)
+        order += chance.sample(block, len(block))
+    return order

@@ -12,12 +12,13 @@ from pathlib import Path
 import segno
 from aiohttp import web
 
+from mubridge.bundle import Bundle, locate
 from mubridge.errors import MubridgeError
 from mubridge.link import parse_link
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.access import Access
 from mubridge_host.station.store.folder import Folder
-from mubridge_host.station.web import activities, gate, history, kit, people
+from mubridge_host.station.web import activities, driving, gate, history, kit, people, scenery
 from mubridge_host.station.web.desk import Desk
 from mubridge_host.station.web.station import STATION, Station
 
@@ -34,17 +35,22 @@ def serve(
     simulation: Simulation | None = None,
     new_token: bool = False,
     forget_pin: bool = False,
+    bundle: Path | None = None,
+    https: bool = False,
     heartbeat: Callable[[], None] = lambda: None,
 ) -> None:
     """`heartbeat` is called once it listens, and each second while it can answer."""
     host, port = _split(listen)
     if link:
         parse_link(link)
+    if bundle:
+        Bundle.load(bundle)
+        bundle = locate(bundle).resolve()
     os.umask(0o077)
     folder = Folder(path)
     with folder.locked() as lock:
         access = Access(folder.access, new_token, forget_pin)
-        station = Station(folder, access, Desk(lock, simulation), simulation, link)
+        station = Station(folder, access, Desk(lock, simulation), simulation, link, bundle, https)
         try:
             station.settings()
         except MubridgeError as error:  # it starts all the same, so that the Kit page can mend it
@@ -69,19 +75,24 @@ def application(station: Station) -> web.Application:
     app = web.Application(middlewares=[gate.gate])
     app[STATION] = station
     app.on_response_prepare.append(gate.add_headers)
-    for module in (people, activities, history, kit):
+    for module in (people, activities, history, kit, driving, scenery):
         app.add_routes(module.routes)
     app.router.add_static("/static", _STATIC)
     return app
 
 
 async def _run(station: Station, host: str, port: int, heartbeat: Callable[[], None]) -> None:
+    context = None
+    if station.https:
+        from mubridge_host.station.certificate import tls_context
+
+        context = tls_context(station.folder.certificate)
     # No access log: it would hold the token.
     runner = web.AppRunner(application(station), access_log=None, shutdown_timeout=0.2)
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            await web.TCPSite(runner, host, port, ssl_context=context).start()
         except OSError as error:
             raise MubridgeError(
                 f"Cannot listen on {host}:{port}: {error.strerror}. Give another --listen."
@@ -102,7 +113,7 @@ def _announce(station: Station, host: str, port: int) -> None:
     if host in _EVERYWHERE:
         host = f"{socket.gethostname().partition('.')[0]}.local"
     station.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    link = kit.pairing_link(station.address, station.access.token)
+    link = kit.pairing_link(station, station.address)
     print(f"Keeping its data in {station.folder.path}. Ctrl-C stops. Open:", file=sys.stderr)
     print(link, flush=True)
     if sys.stdout.isatty() and host not in ("127.0.0.1", "localhost", "::1"):

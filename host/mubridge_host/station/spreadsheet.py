@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mubridge.spreadsheet import as_text
-from mubridge_host.station.store.records import Records, Session, Trial
+from mubridge_host.station.store.records import Records, Ride, Session, Trial
 
 
 def sessions_csv(records: Records) -> bytes:
@@ -24,6 +24,13 @@ def trials_csv(records: Records) -> bytes:
 
     shared_columns = ["person", "session", "day", "choice", "side", "simulated"]
     return _table([*shared_columns, "trial", *Trial._fields[1:]], rows())
+
+
+def rides_csv(records: Records) -> bytes:
+    name, sessions = records.name(), {session.number: session for session in records.sessions()}
+    own = ((ride, sessions[ride.session]) for ride in records.rides())
+    rows = ([*map(_cell, (name, s.day, s.kind, s.simulated, *ride))] for ride, s in own)
+    return _table(["person", "day", "kind", "simulated", *Ride._fields], rows)
 
 
 def _cell(value: Any) -> Any:

@@ -3,7 +3,7 @@ import sys
 
 from mubridge.errors import MubridgeError
 from mubridge_host.station.live.screen import Screen
-from mubridge_host.station.live.sitting import do
+from mubridge_host.station.live.work import do
 from mubridge_host.station.messages import Mailbox, Outcome
 
 

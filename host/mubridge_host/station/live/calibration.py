@@ -1,7 +1,6 @@
 """Cued trials that teach the kit, until it has enough."""
 
 import random
-import time
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from mubridge_host.station.endings import ALL_DONE, CHECK_PASSED, ENOUGH
 from mubridge_host.station.live import prompts
 from mubridge_host.station.live.stage import Break, Stage, Steps
 from mubridge_host.station.live.trainer import Answer, Question, Trainer
-from mubridge_host.station.protocol import FEWEST_TRIALS, RELAX, Protocol
+from mubridge_host.station.protocol import FEWEST_TRIALS, RELAX, Protocol, shuffled
 from mubridge_host.station.store.records import Trial
 
 CHECK_AT = FEWEST_TRIALS  #: trials of each cue, as are the next two
@@ -28,7 +27,7 @@ class Runs:
         self, stage: Stage, protocol: Protocol, labels: list[str], chance: random.Random
     ) -> None:
         self._stage, self._protocol, self._chance = stage, protocol, chance
-        runs = [protocol.shuffled_run(labels, chance) for _ in range(protocol.runs)]
+        runs = [shuffled(labels, protocol.trials, chance) for _ in range(protocol.runs)]
         self.cues = [label for run in runs for label in run]
         self.done = 0
         self._run_length = self._break_at = len(runs[0])
@@ -161,11 +160,8 @@ class Calibration:
                 self._deliver(final)
             if (answer := self._hear()) and final:
                 return answer
-            stage.screen.listen()  # and obey none: a second tap on Finish must not lose the trials
-            if stage.screen.station_has_gone:
+            if not stage.linger(self):
                 return None
-            stage.publish(self)
-            time.sleep(0.02)
         return self._passed
 
     def open_hands(self) -> Steps:

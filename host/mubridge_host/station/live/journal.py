@@ -12,7 +12,7 @@ from mubridge.pipeline import Decision
 from mubridge.recorder import Recorder
 from mubridge.sources import Chunk, StreamInfo
 from mubridge_host.station.messages import Job
-from mubridge_host.station.store.records import Trial
+from mubridge_host.station.store.records import Ride, Trial
 from mubridge_host.station.store.reserve import Reserve
 
 _CHECKPOINT_SECONDS = 5  # the most that a power cut takes off the day's minutes
@@ -85,6 +85,12 @@ class Journal:
 
     def _write(self, seconds: float, *trials: Trial) -> None:
         self.saved = self._records.save(self.saved.number, seconds, *trials)
+
+    def save_ride(self, ride: Ride) -> None:
+        self.recorder.afterwards(partial(self._records.save_rides, ride))
+
+    def end_rides(self, *rides: Ride) -> None:
+        self.reserve.persist(partial(self._records.save_rides, *rides))
 
     def end(self, **values: object) -> None:
         self.reserve.persist(partial(self._records.update, self.saved.number, **values))

@@ -18,12 +18,16 @@ _MOVERS = {
 
 
 class Prompt(NamedTuple):
-    look: str  #: wait, rest, warning, go, relax, moving, paused, break or training
+    look: str  #: wait, rest, warning, go, relax, moving, paused, break, training; or a tone
     words: str
     speech: str = ""
     side: str = ""
     effort: bool = False  #: the person is asked to try
     cued: bool = True  #: now, and not when they like
+    detail: str = ""
+    symbol: str = ""
+    choices: tuple[tuple[str, str], ...] = ()  #: as in a chair's announcement
+    beep: bool = False
 
 
 REST = Prompt("rest", "Rest", "Rest")

@@ -1,4 +1,4 @@
-"""The loop of a calibration or a therapy session.
+"""The loop of every session.
 
 An activity is written as generators that yield once a hop. Every wait goes through `Stage.hop`,
 which raises into the activity when anything calls for a stop.
@@ -15,6 +15,7 @@ from mubridge.sample_clock import SampleClock
 from mubridge.sources import Chunk
 from mubridge_host.station.endings import DISK_FULL, FINISHED_EARLY, IDLE, STATION_STOPPED
 from mubridge_host.station.live import prompts
+from mubridge_host.station.live.chair.wheels import Wheels
 from mubridge_host.station.live.exoskeleton import Exoskeleton
 from mubridge_host.station.live.intent import Intent
 from mubridge_host.station.live.journal import Journal
@@ -67,11 +68,13 @@ class Stage:
         clock: SampleClock,
         journal: Journal,
         rhythms: Rhythms | None,
-        intent: Intent | None,
-        exoskeleton: Exoskeleton | None,
+        intent: Intent | None = None,
+        exoskeleton: Exoskeleton | None = None,
+        wheels: Wheels | None = None,
     ) -> None:
         self.screen, self.clock, self.journal = screen, clock, journal
         self.rhythms, self.intent, self.exoskeleton = rhythms, intent, exoskeleton
+        self.wheels = wheels
         self._prompt, self._prompts = prompts.GETTING_READY, 0
         self._orders: list[Order] = []
         self._shown: tuple[int, str | None] | None = None
@@ -97,6 +100,8 @@ class Stage:
                 if hand and chunk.stale:
                     hand.halt()
                 frames = [hand.send()] if hand else []
+                if self.wheels:
+                    decisions, frames = self.wheels.advance(chunk)
                 self.journal.hop(chunk, decisions, frames, at)
                 if self.rhythms:
                     self.rhythms.push(chunk)
@@ -135,7 +140,7 @@ class Stage:
         try:
             while not wanted & {RESUME, OPEN_HAND}:
                 yield from self._next_hop(counts=False)
-                if any(order.name == PAUSE for order in self._orders):
+                if self.was_ordered(PAUSE):
                     paused_at = time.monotonic()
                 elif self.screen.silent_s <= LEASE_SECONDS:
                     since = max(paused_at, time.monotonic() - _ORDER_SECONDS)
@@ -155,7 +160,7 @@ class Stage:
         self._idle_s = 0.0 if counts else self._idle_s + self._hop_s
         if self.screen.station_has_gone:
             raise Ended(STATION_STOPPED)
-        if any(order.name == FINISH for order in self._orders):
+        if self.was_ordered(FINISH):
             raise Ended(FINISHED_EARLY)
         if self.journal.reserve.spent and not (self.exoskeleton and self.exoskeleton.stroke):
             raise Ended(DISK_FULL)
@@ -185,6 +190,17 @@ class Stage:
     def idle_until(self, condition: Callable[[], object]) -> Steps:
         while not condition():
             yield from self.hop(counts=False)
+
+    def was_ordered(self, name: str) -> bool:
+        """On this hop."""
+        return any(order.name == name for order in self._orders)
+
+    def linger(self, activity: Activity) -> bool:
+        """Keep the screen up for a moment after the last hop. False if the station has gone."""
+        self.screen.listen()  # and obey none: a second tap on Finish must not lose the trials
+        self.publish(activity)
+        time.sleep(0.02)
+        return not self.screen.station_has_gone
 
     @property
     def is_paused(self) -> bool:

@@ -2,17 +2,47 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from mubridge.bundle import NEEDS_CALIBRATION, USABLE, Bundle
 from mubridge.errors import MubridgeError
+from mubridge_host.station.live.journal import Journal
 from mubridge_host.station.messages import Mailbox, spawn
+from mubridge_host.station.store.records import Ride
+from mubridge_host.station.wording import for_screen
 
 # A model that is short of usable has only its p-value to show, after several looks at the trials.
 WEAK_SIGNIFICANCE = 0.005
 # The share of cues that a check must hit. With fewer, training is worth two more minutes.
 OWN_HITS, PRETRAINED_HITS = 0.5, 0.8
+
+
+class Answer(NamedTuple):
+    verdict: str
+    control: bool
+    findings: str
+    is_enough: bool = False  #: so that no more trials need be asked for
+    rides: tuple[Ride, ...] = ()
+
+    def record(self, journal: Journal) -> None:
+        journal.end(verdict=self.verdict, control=self.control, findings=for_screen(self.findings))
+
+
+class Answerable(Protocol):
+    def answer(self) -> Answer: ...
+
+
+def held_out_scores(bundle: Bundle) -> dict[str, Any]:
+    return {**bundle.training, "trials": bundle.training["held_out"]}
+
+
+def has_control(bundle: Bundle, scores: Mapping[str, Any]) -> bool:
+    if not (verdict := scores["verdict"]) or bundle.policy.threshold is None:
+        return False
+    beyond_doubt = max(verdict["p_value"], verdict["p_value_rest"]) <= WEAK_SIGNIFICANCE
+    return verdict["verdict"] == USABLE or beyond_doubt
 
 
 class Question(NamedTuple):
@@ -22,12 +52,32 @@ class Question(NamedTuple):
     check: bool = False
     keep: Path | None = None  #: where to save a model that shows control
 
+    def answer(self) -> Answer:
+        from mubridge_host.replaying import replay
+        from mubridge_host.scoring import describe
+        from mubridge_host.training import train
 
-class Answer(NamedTuple):
-    verdict: str
-    control: bool
-    findings: str
-    is_enough: bool = False  #: so that no more trials need be asked for
+        header, events, start, check, keep = self
+        try:
+            if check and start:
+                bundle = Bundle.load(start)
+                scores = replay(bundle, header, events).summary
+            else:
+                bundle = train(header, events, population=start)
+                scores = held_out_scores(bundle)
+        except MubridgeError as error:
+            return Answer(NEEDS_CALIBRATION, False, str(error))
+        if not (verdict := scores["verdict"]):
+            return Answer(NEEDS_CALIBRATION, False, "No trial had a clean signal.")
+        control = has_control(bundle, scores)
+        findings = [f"{label}: {text}" for label, text in describe(scores)]
+        enough = control and verdict["verdict"] == USABLE
+        if check:
+            needed = OWN_HITS if bundle.verdict else PRETRAINED_HITS
+            enough = enough and scores["control"]["hits"] >= needed * scores["control"]["cues"]
+        if keep and (enough if check else control):
+            bundle.save(keep)
+        return Answer(verdict["verdict"], control, "\n".join(findings), enough)
 
 
 class Trainer:
@@ -43,7 +93,7 @@ class Trainer:
         self._process.wait()
         self._mailbox.end.close()
 
-    def ask(self, question: Question) -> None:
+    def ask(self, question: Answerable) -> None:
         self._mailbox.post(question)
 
     def answer(self) -> Answer | None:
@@ -53,41 +103,12 @@ class Trainer:
         return answer
 
 
-def answer(question: Question) -> Answer:
-    from mubridge_host.replaying import replay
-    from mubridge_host.scoring import describe
-    from mubridge_host.training import train
-
-    header, events, start, check, keep = question
-    try:
-        if check and start:
-            bundle = Bundle.load(start)
-            scores = replay(bundle, header, events).summary
-        else:
-            bundle = train(header, events, population=start)
-            scores = {**bundle.training, "trials": bundle.training["held_out"]}
-    except MubridgeError as error:
-        return Answer(NEEDS_CALIBRATION, False, str(error))
-    if not (verdict := scores["verdict"]):
-        return Answer(NEEDS_CALIBRATION, False, "No trial had a clean signal.")
-    beyond_doubt = max(verdict["p_value"], verdict["p_value_rest"]) <= WEAK_SIGNIFICANCE
-    control = bundle.policy.threshold is not None and (verdict["verdict"] == USABLE or beyond_doubt)
-    findings = [f"{label}: {text}" for label, text in describe(scores)]
-    enough = control and verdict["verdict"] == USABLE
-    if check:
-        needed = OWN_HITS if bundle.verdict else PRETRAINED_HITS
-        enough = enough and scores["control"]["hits"] >= needed * scores["control"]["cues"]
-    if keep and (enough if check else control):
-        bundle.save(keep)
-    return Answer(verdict["verdict"], control, "\n".join(findings), enough)
-
-
 def serve(mailbox: Mailbox) -> None:
     import mubridge_host.training  # noqa: F401  (now, while the first trials are under way)
 
     logging.getLogger("mubridge").setLevel(logging.ERROR)
     while question := mailbox.take(wait=True):
         try:
-            mailbox.post(answer(question), wait=True)
+            mailbox.post(question.answer(), wait=True)
         except MubridgeError as error:
             mailbox.post(Answer(NEEDS_CALIBRATION, False, str(error)), wait=True)

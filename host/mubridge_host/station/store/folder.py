@@ -16,6 +16,7 @@ from mubridge.atomic import atomic_write
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
 from mubridge.recorder.bids import label
+from mubridge_host.controller.config_file import parse_config, read_config
 from mubridge_host.station import protocol
 from mubridge_host.station.prescription import Prescription
 from mubridge_host.station.protocol import Protocol
@@ -27,10 +28,17 @@ PERSON_ID = "[0-9a-f]{8}"
 _LOCK_PATIENCE_SECONDS = 5  # for the session of a station that was killed to end
 
 
+def _for_a_chair(settings: dict, name: object) -> dict:
+    if "chair" not in settings:
+        raise MubridgeError(f"{name} is a hand's configuration. Give the chair's.")
+    return settings
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         self.settings, self.access = self.path / "settings.toml", self.path / "access.json"
+        self.chair, self.certificate = self.path / "chair.toml", self.path / "certificate.pem"
         self._people, self._protocols = self.path / "people", self.path / "protocols"
 
     @contextmanager
@@ -112,6 +120,16 @@ class Folder:
         with self.arriving(identifier) as staged:
             Records.create(staged.folder / RECORDS, name, day, prescription)
         return self.person(identifier)
+
+    def chair_settings(self) -> dict | None:
+        """The real controller's configuration, if the simulator is to have its limits."""
+        return _for_a_chair(read_config(self.chair), self.chair) if self.chair.exists() else None
+
+    def keep_chair(self, file: IO[bytes], filename: str) -> None:
+        data = file.read(LARGEST_BYTES + 1)
+        _for_a_chair(parse_config(io.BytesIO(data), filename), filename)
+        with atomic_write(self.chair) as stored:
+            stored.write(data)
 
     def own_protocols(self) -> dict[str, Path]:
         paths = sorted(self._protocols.glob("[!.]*.[Tt][Oo][Mm][Ll]"))

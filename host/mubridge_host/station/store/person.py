@@ -27,8 +27,8 @@ class Person:
     def records(self) -> Records:
         return Records(self.folder / RECORDS)
 
-    def model(self, session: int) -> Path:
-        return self.folder / MODELS / f"{session}.mubridge"
+    def model(self, session: int, scheme: str = "") -> Path:
+        return self.folder / MODELS / f"{session}{scheme and '-'}{scheme}.mubridge"
 
     def place(self, session: Session) -> Place:
         return Place(self.folder / EEG, self.id, session.number, label(session.choice))

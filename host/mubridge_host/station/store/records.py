@@ -11,11 +11,13 @@ from mubridge.errors import MubridgeError
 from mubridge_host.station.fields import Fields
 from mubridge_host.station.prescription import Prescription
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CALIBRATION, THERAPY = "calibration", "therapy"
+NAVIGATION, COURSE, CHECK, DRIVE = CHAIR_KINDS = "navigation", "course", "check", "drive"
 CUE, CATCH, UNCUED = "cue", "catch", "uncued"
 BY_BRAIN, ASSISTED, PASSIVELY = "brain", "assisted", "passive"
-_SCHEMA = (Path(__file__).parent / "schema.sql").read_text()
+# Each takes a file from the version before to its own.
+_SCHEMAS = [(Path(__file__).parent / name).read_text() for name in ("schema.sql", "schema-2.sql")]
 # Where the signal was too poor to score, a cue is a miss and a catch trial is left out. Either way
 # the doubt counts against the decoder.
 TOTALS = f"""
@@ -49,12 +51,34 @@ class Trial(NamedTuple):
     same_db: float | None = None
 
 
+class Ride(NamedTuple):
+    """A wheelchair session's scores. A calibration in the forest has one for each scheme."""
+
+    session: int
+    scheme: str
+    model: str  #: the SHA-256 of its bundle
+    passed: bool | None = None  #: control was found, the check passed, or the course finished
+    efforts: int = 0
+    hits: int = 0
+    unwanted: int = 0
+    watched_s: float = 0.0  #: the time in which those were counted
+    delay_s: float | None = None
+    chance: float | None = None  #: in a calibration, the share of hits that guessing would give
+    course: str | None = None
+    driving_s: float = 0.0
+    metres: float | None = None
+    moves: int = 0
+    off_course: int | None = None
+    stops: int = 0
+    collisions: int = 0
+
+
 class Session(NamedTuple):
     number: int
     day: str
-    kind: str  #: CALIBRATION or THERAPY
-    choice: str  #: its protocol or mode
-    side: str
+    kind: str  #: CALIBRATION, THERAPY or one of CHAIR_KINDS
+    choice: str  #: its protocol, mode, length or scheme
+    side: str  #: empty for a chair
     simulated: bool
     seconds: float
     ending: str | None  #: None until it has ended
@@ -93,7 +117,7 @@ class Records:
     def create(cls, path: Path, name: str, day: str, prescription: Prescription) -> "Records":
         path.touch(0o600)
         with (records := cls(path))._open() as database:
-            database.executescript(f"BEGIN; {_SCHEMA}")
+            database.executescript(f"BEGIN; {''.join(_SCHEMAS)}")
             database.execute("INSERT INTO person VALUES (?)", [name])
         records.prescribe(name, day, prescription)
         return records
@@ -105,7 +129,7 @@ class Records:
             with closing(sqlite3.connect(address, timeout=10, uri=True)) as database, database:
                 # A commit is the journal's deletion, which only EXTRA carries through a power cut.
                 database.execute("PRAGMA synchronous = EXTRA")
-                if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+                if _version(database) > FORMAT_VERSION:
                     raise MubridgeError(
                         "These records are from a later mubridge. Upgrade this one."
                     )
@@ -124,7 +148,7 @@ class Records:
         """For a file that came from elsewhere."""
         layout = "SELECT type, name, sql FROM sqlite_schema ORDER BY name"
         with closing(sqlite3.connect(":memory:")) as ours:
-            ours.executescript(_SCHEMA)
+            ours.executescript("".join(_SCHEMAS[: self._rows("PRAGMA user_version")[0][0]]))
             same = ours.execute(layout).fetchall() == self._rows(layout)
         if not same or self._rows("PRAGMA integrity_check") != [("ok",)]:
             raise MubridgeError("The records are damaged, or are not mubridge's.")
@@ -158,6 +182,9 @@ class Records:
     def begin(self, day: str, kind: str, choice: str, side: str, simulated: bool) -> int:
         row = {"day": day, "kind": kind, "choice": choice, "side": side, "simulated": simulated}
         with self._open() as database:
+            # Only now, since reading or backing up must also work on a full disk.
+            if (version := _version(database)) < FORMAT_VERSION:
+                database.executescript(f"BEGIN; {''.join(_SCHEMAS[version:])}")
             return _insert(database, "sessions", row)
 
     def save(self, session: int, seconds: float, *trials: Trial) -> Session:
@@ -167,6 +194,17 @@ class Records:
                 _insert(database, "trials", {"session": session, **trial._asdict()})
             database.execute(TOTALS, {"session": session, "seconds": seconds})
         return self.session(session)
+
+    def save_rides(self, *rides: Ride) -> None:
+        """A ride replaces any with its session and scheme."""
+        with self._open() as database:
+            for ride in rides:
+                _insert(database, "rides", ride._asdict())
+
+    def rides(self) -> list[Ride]:
+        with self._open() as database:
+            query = "SELECT * FROM rides ORDER BY session"
+            return list(map(Ride._make, database.execute(query))) if _version(database) > 1 else []
 
     def update(self, session: int, **values: Any) -> None:
         assert set(values) <= set(Session._fields)
@@ -195,6 +233,10 @@ class Records:
             for session in self.sessions():
                 rows = database.execute(query, [session.number]).fetchall()
                 yield session, list(map(Trial._make, rows))
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0]
 
 
 def _insert(database: sqlite3.Connection, table: str, row: dict[str, Any]) -> int:

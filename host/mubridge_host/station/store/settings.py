@@ -86,7 +86,7 @@ class Settings:
         return replace(self, port=_only_port(_DONGLES[self.board], "EEG dongle"))
 
     def with_controller_found(self) -> "Settings":
-        return replace(self, link=self.link or f"serial:{_only_port('controller', 'exoskeleton')}")
+        return replace(self, link=self.link or f"serial:{_only_port('controller', 'controller')}")
 
 
 def _document(path: Path) -> tomlkit.TOMLDocument:

@@ -2,25 +2,40 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from aiohttp import WSMsgType, web
 
+from mubridge.driving.schemes import SCHEMES
 from mubridge.errors import MubridgeError
-from mubridge_host.station import messages
+from mubridge_host.station import messages, paradigm
 from mubridge_host.station.messages import SIGNAL_CHECK, Job, Order
 from mubridge_host.station.prescription import MODES
-from mubridge_host.station.store.records import CALIBRATION, THERAPY
+from mubridge_host.station.store.records import (
+    CALIBRATION,
+    CHAIR_KINDS,
+    COURSE,
+    NAVIGATION,
+    THERAPY,
+)
 from mubridge_host.station.store.reserve import Reserve
 from mubridge_host.station.today import Today
 from mubridge_host.station.web.desk import Desk
 from mubridge_host.station.web.station import STATION, Visit, form
 from mubridge_host.station.web.viewer import Viewer
+from mubridge_host.station.worlds import COURSES
 
 MOST_SCREENS = 32
 EEG_SESSION_BYTES, PASSIVE_SESSION_BYTES = 50 * 2**20, 2**20
 _IDLE_VIEW_SECONDS = 0.5
-_ORDERS = (messages.RESUME, messages.FINISH, messages.OPEN_HAND, messages.IMPEDANCE)
+_ORDERS = (
+    messages.RESUME,
+    messages.FINISH,
+    messages.OPEN_HAND,
+    messages.IMPEDANCE,
+    messages.ANSWER,
+)
 
 routes = web.RouteTableDef()
 
@@ -39,7 +54,7 @@ async def start(visit: Visit) -> dict[str, Any]:
 
 def _prepare(visit: Visit) -> tuple[Job, Reserve]:
     station, fields, person = visit.station, visit.fields, visit.person
-    kind = fields.choice("kind", (SIGNAL_CHECK, CALIBRATION, THERAPY))
+    kind = fields.choice("kind", (SIGNAL_CHECK, CALIBRATION, THERAPY, *CHAIR_KINDS))
     today, choice, protocol, obstacle = Today.of(person.records, visit.day), "", None, ""
     if kind == THERAPY:
         choice = fields.choice("choice", MODES)
@@ -50,14 +65,24 @@ def _prepare(visit: Visit) -> tuple[Job, Reserve]:
         if isinstance(protocol, str):
             raise MubridgeError(protocol)
         obstacle = today.protocol_obstacle(protocol)
+    elif kind == NAVIGATION:
+        choice = fields.choice("choice", paradigm.LENGTHS)
+    elif kind in CHAIR_KINDS:
+        choice = fields.choice("choice", SCHEMES)
+        obstacle = visit.riding(visit.day).obstacle(kind, choice)
     if obstacle:
         raise MubridgeError(obstacle)
-    job = Job(kind, choice, person, visit.day, station.settings(), protocol)
+    job = Job(
+        kind, choice, person, visit.day, station.settings(), protocol, deployed=station.deployed
+    )
+    if kind == COURSE:
+        course = fields.choice("course", COURSES)
+        job = replace(job, course=course, chair=station.folder.chair_settings())
     job = job.with_ports_found(board=not station.simulation)
     reserve = Reserve(station.folder.path)
     if kind != SIGNAL_CHECK:
         reserve.set_aside(EEG_SESSION_BYTES if job.needs_cap else PASSIVE_SESSION_BYTES)
-    if job.moves:
+    if job.moves_hand:
         if visit.needs_refitting:
             if not visit.typed.get("pin"):
                 raise MubridgeError(

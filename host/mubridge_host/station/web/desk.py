@@ -123,7 +123,7 @@ class Desk:
 
     def refuse_if_busy(self) -> None:
         if self.running and self.running.job.kind != SIGNAL_CHECK:
-            raise MubridgeError(f"A {self.running.job.kind} session is open. Finish it first.")
+            raise MubridgeError("A session is open. Finish it first.")
 
     async def clear(self) -> None:
         """End whatever is running, and wait until it has."""
@@ -167,7 +167,7 @@ class Desk:
             logging.getLogger("mubridge").warning("%s", failure)
         finally:
             running.mailbox.end.close()
-            if error and running.view and running.job.moves:
+            if error and running.view and running.job.moves_hand:
                 error += f" {RELEASE}"
             page = session and f"/people/{person.id}/sessions/{session}"
             self._ended = {"run": running.id, "page": page, "error": for_screen(error)}

@@ -47,14 +47,15 @@ async def gate(request: web.Request, handler: Handler) -> web.StreamResponse:
     # The redirection takes the token out of the address bar.
     onward = web.Response(status=303, headers={"Location": "/"})
     response = await handler(request) if linked is None else onward
-    response.set_cookie(name, access.token, max_age=_PAIRED_SECONDS, httponly=True, samesite="Lax")
+    options = {"max_age": _PAIRED_SECONDS, "httponly": True, "secure": request.secure}
+    response.set_cookie(name, access.token, samesite="Lax", **options)
     return response
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
     # Safari before 15.4 does not count a socket as 'self'.
-    own_socket = f"ws://{request.host}" if response.status == 200 else ""
+    own_socket = f"ws{'s' * request.secure}://{request.host}" if response.status == 200 else ""
     response.headers["Content-Security-Policy"] = (
         f"default-src 'self'; connect-src 'self' {own_socket}; base-uri 'none'; "
         "form-action 'self'; frame-ancestors 'none'"

@@ -44,7 +44,7 @@ def progress(visit: Visit) -> web.Response:
     )
 
 
-def _saved_as(visit: Visit, ending: str) -> dict[str, str]:
+def saved_as(visit: Visit, ending: str) -> dict[str, str]:
     name = label(visit.person.records.name())
     return {"Content-Disposition": f'attachment; filename="{name}-{visit.shown_day}-{ending}"'}
 
@@ -53,7 +53,7 @@ def _saved_as(visit: Visit, ending: str) -> dict[str, str]:
 @page
 def table(visit: Visit) -> web.Response:
     which = visit.request.match_info["table"]
-    body, headers = _TABLES[which](visit.person.records), _saved_as(visit, f"{which}.csv")
+    body, headers = _TABLES[which](visit.person.records), saved_as(visit, f"{which}.csv")
     return web.Response(body=body, headers=headers, content_type="text/csv", charset="utf-8")
 
 
@@ -75,7 +75,7 @@ async def backup(visit: Visit) -> web.StreamResponse:
     """Streamed, so that it works on a full disk."""
     visit.refuse_if_in_session()
     which, loop = visit.request.match_info["which"], asyncio.get_running_loop()
-    response = web.StreamResponse(headers=await asyncio.to_thread(_saved_as, visit, f"{which}.zip"))
+    response = web.StreamResponse(headers=await asyncio.to_thread(saved_as, visit, f"{which}.zip"))
     response.content_type = "application/zip"
 
     def send(data: bytes) -> None:

@@ -15,7 +15,7 @@ from mubridge.sources.choice import LSL
 from mubridge.sources.finding import find_ports
 from mubridge_host.station.store import backup
 from mubridge_host.station.store.settings import Settings
-from mubridge_host.station.web.station import Visit, form, page
+from mubridge_host.station.web.station import Station, Visit, form, page
 from mubridge_host.station.wording import for_screen
 
 POWER_OFF = ("systemctl", "--no-ask-password", "poweroff")
@@ -23,8 +23,8 @@ POWER_OFF = ("systemctl", "--no-ask-password", "poweroff")
 routes = web.RouteTableDef()
 
 
-def pairing_link(address: str, token: str) -> str:
-    return f"http://{address}/?token={token}"
+def pairing_link(station: Station, address: str) -> str:
+    return f"http{'s' * station.https}://{address}/?token={station.access.token}"
 
 
 @routes.get("/kit")
@@ -51,7 +51,7 @@ def kit(visit: Visit) -> web.Response:
 def card(visit: Visit) -> web.Response:
     request, station = visit.request, visit.station
     is_local = request.url.host in ("localhost", "127.0.0.1", "::1")
-    link = pairing_link(station.address if is_local else request.host, station.access.token)
+    link = pairing_link(station, station.address if is_local else request.host)
     code = segno.make(link, error="m").svg_inline(omitsize=True, light="#fff", title="Pairing code")
     return visit.render("card", link=link, code=Markup(code))
 
@@ -73,7 +73,7 @@ def change_pin(visit: Visit) -> dict[str, Any]:
     return {"said": "The PIN is changed."}
 
 
-def _upload(visit: Visit) -> tuple[IO[bytes], str]:
+def upload(visit: Visit) -> tuple[IO[bytes], str]:
     if not visit.upload:
         raise MubridgeError("Choose a file first.")
     visit.require_pin()
@@ -83,7 +83,7 @@ def _upload(visit: Visit) -> tuple[IO[bytes], str]:
 @routes.post("/kit/protocol")
 @form
 def add_protocol(visit: Visit) -> dict[str, Any]:
-    visit.station.folder.add_protocol(*_upload(visit))
+    visit.station.folder.add_protocol(*upload(visit))
     return {"said": "It is now offered under Calibrate, in place of any of yours with that title."}
 
 
@@ -99,7 +99,7 @@ def remove_protocol(visit: Visit) -> dict[str, Any]:
 @routes.post("/kit/restore")
 @form
 def restore(visit: Visit) -> dict[str, Any]:
-    person = backup.restore(visit.station.folder, _upload(visit)[0])
+    person = backup.restore(visit.station.folder, upload(visit)[0])
     return {"page": f"/people/{person.id}/progress"}
 
 

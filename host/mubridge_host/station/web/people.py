@@ -7,7 +7,7 @@ from aiohttp import web
 from mubridge_host.station.prescription import ASSIST, BRAIN, LIMITS, MODES, PASSIVE, Prescription
 from mubridge_host.station.progress import Totals
 from mubridge_host.station.protocol import Protocol
-from mubridge_host.station.store.records import CALIBRATION
+from mubridge_host.station.store.records import CALIBRATION, CHAIR_KINDS
 from mubridge_host.station.today import Today
 from mubridge_host.station.web import wiring
 from mubridge_host.station.web.station import Visit, form, page
@@ -102,6 +102,10 @@ def therapy(visit: Visit) -> web.Response:
 @page
 def result(visit: Visit) -> web.Response:
     session = visit.person.records.session(int(visit.request.match_info["session"]))
+    if session.kind in CHAIR_KINDS:
+        riding = visit.riding(visit.shown_day.isoformat())
+        rides = {ride.scheme: ride for own, ride in riding.history if own == session}
+        return visit.render_person("ride", session=session, rides=rides, riding=riding)
     return visit.render_person("session", session=session, totals=Totals([session]))
 
 

@@ -8,15 +8,19 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from pathlib import Path
 from typing import IO, Any
 
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mubridge.driving.ride import SUPERVISED
+from mubridge.driving.schemes import SCHEMES
 from mubridge.errors import MubridgeError
 from mubridge_host.station import endings, prescription, wording
 from mubridge_host.station.fields import Fields
+from mubridge_host.station.riding import Riding
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.access import Access
 from mubridge_host.station.store.backup import room_for_upload
@@ -24,6 +28,7 @@ from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.store.settings import Settings
 from mubridge_host.station.web.desk import Desk
+from mubridge_host.station.worlds import COURSES
 
 PLAUSIBLE_YEARS = range(2026, 2100)
 _LONGEST_FIELD, _MOST_FIELDS = 4096, 50
@@ -38,6 +43,8 @@ class Station:
     desk: Desk
     simulation: Simulation | None
     link: str | None  #: from the command line, in place of the settings'
+    deployed: Path | None = None  #: a model to drive with, for those who have none
+    https: bool = False
     address: str = ""  #: host and port, as another computer reaches them
     forms: asyncio.Lock = field(default_factory=asyncio.Lock)
     closing: asyncio.Event = field(default_factory=asyncio.Event)
@@ -60,6 +67,7 @@ _templates = Environment(
 _templates.globals.update(
     MODES=prescription.MODES, endings=endings, verdict_in_words=wording.verdict_in_words
 )
+_templates.globals.update(SCHEMES=SCHEMES, COURSES=COURSES, SUPERVISED=SUPERVISED)
 _templates.filters.update(day=wording.day, figure=wording.figure, counted=wording.counted)
 
 
@@ -102,6 +110,9 @@ class Visit:
         if not self._tablet_day:
             raise MubridgeError("This screen's date is wrong. Correct it in the device's settings.")
         return self._tablet_day.isoformat()
+
+    def riding(self, day: str) -> Riding:
+        return Riding(self.person, day, self.station.deployed, bool(self.station.simulation))
 
     def require_pin(self) -> None:
         """The first form that needs a PIN sets it."""

@@ -4,6 +4,7 @@ import { keepAwake } from "./awake.js";
 import { drawnView, onView, post } from "./line.js";
 
 let following; // the activity whose end this page waits for
+let startedFrom;
 
 export function tellDay() {
   const now = new Date();
@@ -30,7 +31,7 @@ async function submit(form) {
   const answer = await post(form.getAttribute("action"), new FormData(form));
   button.disabled = Boolean(answer.page);
   for (const pin of form.querySelectorAll("[type=password]")) pin.value = "";
-  following = answer.run ?? following;
+  if (answer.run) [following, startedFrom] = [answer.run, form];
   say(form, answer);
   if (answer.page) location.assign(answer.page);
   if (answer.off) {
@@ -39,7 +40,7 @@ async function submit(form) {
   }
 }
 
-function order(name) {
+export function order(name) {
   const { run, stamp } = drawnView();
   const body = new FormData();
   for (const [key, value] of Object.entries({ order: name, run, stamp })) body.set(key, value ?? "");
@@ -62,7 +63,7 @@ export function handleForms() {
     if (!view.ended || view.ended.run !== following) return;
     following = null;
     keepAwake(false);
-    const form = document.querySelector("form[action=start]"); // none once the day's dose is reached
+    const form = startedFrom ?? document.querySelector("form[action=start]"); // none once the day's dose is reached
     if (view.ended.page) location.assign(view.ended.page);
     else if (form) requestAnimationFrame(() => say(form, view.ended));
   });

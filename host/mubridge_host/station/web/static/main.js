@@ -1,10 +1,10 @@
 import { followElectrodes } from "./electrodes.js";
 import { handleForms, tellDay } from "./forms.js";
+import { drawTherapy } from "./hand.js";
 import { connect, onView, post, stop } from "./line.js";
-import { followStage } from "./stage.js";
+import { followStage, isShownHere, pageOf } from "./stage.js";
 
 const byId = (id) => document.getElementById(id);
-const PAGE_OF = { calibration: "calibrate", therapy: "therapy" };
 
 // The kit may have no clock, so the page may have been made for another day.
 const day = tellDay();
@@ -36,14 +36,15 @@ onView((view) => {
   // After a restart, the day's figures are stale.
   if (boot && view.boot && view.boot !== boot && byId("stage")) location.reload();
   boot = view.boot ?? boot;
-  running = view.kind in PAGE_OF;
-  const shownHere = byId("stage") && view.person === document.body.dataset.person;
+  running = pageOf(view);
+  byId("calling").hidden = !view.calling;
   byId("offline").hidden = !view.offline;
   byId("taken").hidden = !view.taken;
-  byId("elsewhere").hidden = !running || shownHere;
-  if (running) byId("elsewhere").querySelector("a").href = `/people/${view.person}/${PAGE_OF[view.kind]}`;
+  byId("elsewhere").hidden = !running || isShownHere(view);
+  if (running) byId("elsewhere").querySelector("a").href = running;
 });
 handleForms();
-if (byId("stage")) followStage();
+if (byId("scene")) (await import("./ride.js")).followRide();
+else if (byId("stage")) followStage(drawTherapy);
 if (byId("electrodes")) followElectrodes();
 connect();

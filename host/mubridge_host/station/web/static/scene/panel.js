@@ -4,7 +4,7 @@ const [WIDTH, HEIGHT] = [1024, 512];
 const STOP_LINE = "Any button stops";
 const TONES = { plain: "#14202b", go: "#11632f", alarm: "#b3121b" };
 // Strokes in a box from -50 to 50.
-const SYMBOLS = {
+export const SYMBOLS = {
   forward: "M0 40V-38M-30-8 0-38 30-8",
   reverse: "M0-40V38M-30 8 0 38 30 8",
   left: "M30 40V14Q30-12 4-12H-38M-14-36-38-12-14 12",
@@ -14,6 +14,9 @@ const SYMBOLS = {
   unlock: "M-30-2H30V40H-30ZM-17-2V-22A17 17 0 0 1 16-28",
   stop: "M-16-40H16L40-16V16L16 40H-16L-40 16V-16ZM-16 0H16",
   stand: "M-16-32V32M16-32V32",
+  confirm: "M-34 4-10 28 36-26",
+  "carry on": "M-18-34 32 0-18 34Z",
+  talk: "M-38-32H38V16H-4L-24 38V16H-38Z",
   cross: "M-34 0H34M0-34V34",
 };
 

@@ -1,0 +1,1 @@
+"""The wheelchair's activities."""
