@@ -35,26 +35,26 @@ export async function buildForest({ solids, trimmings: paths, route, period }) {
   await small.add(sprouts, (pen, place) => chance.pick(place.offPath < 0.05 ? UNDERGROWTH.path : UNDERGROWTH.verge)(pen, chance));
 
   const ground = new Ground(extent, rgb(0x7fae4a));
-  paintGround(ground, paths, scatter, chance);
-  for (const solid of solids) paintShadow(ground, solid, chance);
+  await paintGround(ground, paths, scatter, chance);
+  await ground.paintEach(solids, (solid) => paintShadow(ground, solid, chance));
   if (!period) ground.fadeEdges();
   return { patches: [...large.all, ...small.all], ground, sky: buildSky(chance), haze: [...HAZE.slice(0, 3), sight], period };
 }
 
 const thickness = (offPath) => (offPath < 0.05 ? 0.3 : Math.min(1, 1.3 / offPath ** 2));
 
-function paintGround(ground, paths, scatter, chance) {
+async function paintGround(ground, paths, scatter, chance) {
   const greens = [0x9cc255, 0x679c45, 0xb0c95e, 0x5b9148];
-  for (const place of scatter(420)) ground.blot(place, chance.between(0.3, 1.1), rgb(chance.pick(greens), 0.45));
+  await ground.paintEach(scatter(420), (place) => ground.blot(place, chance.between(0.3, 1.1), rgb(chance.pick(greens), 0.45)));
   // From the worn verge in to the pale middle.
   for (let margin = 0.16; margin > -0.4; margin -= 0.04) {
     const colour = margin > 0 ? rgb(0xbfae70, 0.25) : mix(rgb(0xd2b580), rgb(0xe6cd9c), -margin / 0.4);
-    for (const path of paths) ground.cover(path, colour, margin);
+    await ground.paintEach(paths, (path) => ground.cover(path, colour, margin));
   }
-  for (const place of scatter(9000)) {
-    if (Math.abs(place.offPath) < 0.1) ground.blot(place, chance.between(0.08, 0.2), rgb(chance.pick([0x8db350, 0xcfb67f]), 0.6));
-    else if (place.offPath < 0) ground.blot(place, chance.between(0.04, 0.2), rgb(chance.pick([0xc4a571, 0xf0dcb0]), 0.3));
-  }
+  await ground.paintEach(scatter(9000).filter((place) => place.offPath < 0.1), (place) => {
+    if (place.offPath > -0.1) ground.blot(place, chance.between(0.08, 0.2), rgb(chance.pick([0x8db350, 0xcfb67f]), 0.6));
+    else ground.blot(place, chance.between(0.04, 0.2), rgb(chance.pick([0xc4a571, 0xf0dcb0]), 0.3));
+  });
 }
 
 function paintShadow(ground, solid, chance) {

@@ -1,6 +1,7 @@
 // The picture on the ground, painted once, in metres: paths, floors, and every shadow.
 
 import { TAU } from "./mesh.js";
+import { inTurns } from "./turns.js";
 
 const PIXELS = 1024;
 export const css = ([r, g, b, alpha], opacity = alpha) => `rgba(${255 * r}, ${255 * g}, ${255 * b}, ${opacity})`;
@@ -14,6 +15,13 @@ export class Ground {
     brush.setTransform(PIXELS / side, 0, 0, -PIXELS / side, (-west * PIXELS) / side, PIXELS + (south * PIXELS) / side);
     brush.fillStyle = css(colour);
     brush.fillRect(west, south, side, side);
+  }
+
+  paintEach(items, paint) {
+    return inTurns(items, (item) => {
+      paint(item);
+      this.brush.getImageData(0, 0, 1, 1); // or the browser saves all the strokes for one long pause
+    });
   }
 
   /** Calls `paint(brush)` in the thing's own axes, and again wherever it laps over a repeating edge. */
