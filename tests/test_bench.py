@@ -28,9 +28,12 @@ from mubridge.bench.computing import Computing, Contender
 from mubridge.bench.delays import delays, group_delay_s
 from mubridge.bench.devices import Arrival, Attached, DeviceBench, delivery
 from mubridge.bench.intervals import interval, summarise
-from mubridge.bench.stored import read_results
+from mubridge.bench.stored import read_results, to_json
+from mubridge.bench.table import COLUMNS
 from mubridge.bench.workload import Workload
 from mubridge.cli import main
+from mubridge.decoders.imported_runtimes import OnnxNetwork
+from mubridge.decoders.network import ONNX_WINDOW_FILE
 from mubridge.emulator.cyton import CytonEmulator, play
 from mubridge.guard.packets import CounterRule
 from mubridge.policy import PolicySettings
@@ -146,6 +149,19 @@ def test_a_provider_that_falls_back_is_not_reported(simulated_bundle, monkeypatc
         assert [name for name in steps if "ONNX" in name] == ["ONNX Runtime CPU"]
         assert note.startswith("ONNX Runtime CUDA is left out")
         monkeypatch.setattr(onnxruntime.SessionOptions, "add_session_config_entry", lambda *_: None)
+
+
+def test_another_provider_is_given_each_new_window(simulated_bundle):
+    """The CPU stands in for it."""
+    model = Bundle.load(simulated_bundle("eegnet")).files[ONNX_WINDOW_FILE]
+    bound, copied = OnnxNetwork(model), OnnxNetwork(model)
+    copied._on_cpu = False
+    scores = []
+    for window, run in (network.bind((1, 8, 250)) for network in (bound, copied)):
+        silent = run()
+        window[...] = np.random.default_rng(0).normal(0, 9, window.shape)
+        scores.append(run())
+    assert scores[0] == scores[1] != silent
 
 
 def test_each_part_of_the_pipeline_is_charged_to_its_stage(monkeypatch):
@@ -368,3 +384,12 @@ def test_names_stay_text_and_the_page_fits_a_phone(program, tmp_path):
         for width in (320, 768, 1280):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_each_key_and_column_is_documented():
+    page = (ROOT / "docs/benchmarking.md").read_text()
+    (result,) = read_results(RESULT)
+    stored = json.loads(to_json([result]))
+    stored["setting"] |= {"versions": None, "throttling": None}
+    names = [*re.findall(r'"(\w+)":', json.dumps(stored)), *COLUMNS]
+    assert [name for name in names if f"`{name}`" not in page] == []
