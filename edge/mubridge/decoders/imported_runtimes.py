@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mubridge.decoders.network import without_banner
+from mubridge.decoders.network import lite_interpreter, without_banner
 from mubridge.errors import MubridgeError
 
 ONNX_FILE = "model.onnx"
@@ -136,10 +136,8 @@ class OnnxNetwork:
 
 class LiteNetwork:
     def __init__(self, model: bytes) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
         try:
-            self._interpreter = Interpreter(model_content=model, num_threads=1)
+            self._interpreter = lite_interpreter(model)
         except (RuntimeError, ValueError) as error:
             raise _failure("LiteRT", error) from error
         _check_self_contained(model)

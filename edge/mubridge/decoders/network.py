@@ -6,6 +6,7 @@ that round at different points: their mean is finer than one int8 step.
 """
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ import numpy as np
 from mubridge.decoders.softmax import softmax
 
 if TYPE_CHECKING:
+    from ai_edge_litert.interpreter import Interpreter
+
     from mubridge.bundle import Bundle
 
 STREAMING_FILE = "streaming.tflite"
@@ -37,11 +40,18 @@ def without_banner() -> Iterator[None]:
         os.close(stderr)
 
 
-class StreamingNetwork:
-    def __init__(self, bundle: "Bundle", outputs: int) -> None:
+def lite_interpreter(model: bytes) -> "Interpreter":
+    with warnings.catch_warnings():
+        # JetPack 6 has only Python 3.10, so its users can do nothing about this.
+        warnings.filterwarnings("ignore", "ai-edge-litert support for Python", FutureWarning)
         from ai_edge_litert.interpreter import Interpreter
 
-        model = Interpreter(model_content=bundle.files[STREAMING_FILE], num_threads=1)
+    return Interpreter(model_content=model, num_threads=1)
+
+
+class StreamingNetwork:
+    def __init__(self, bundle: "Bundle", outputs: int) -> None:
+        model = lite_interpreter(bundle.files[STREAMING_FILE])
         with without_banner():
             model.allocate_tensors()
         signal, *states_in = model.get_input_details()
