@@ -41,10 +41,10 @@ from mubridge_host.station.store.settings import Settings
 _BATCH = 50
 
 
-class _PromptRelay(Relay[Any]):
+class PromptRelay(Relay[Any]):
     """Delivers by count, not by the wall clock."""
 
-    def __enter__(self) -> "_PromptRelay":
+    def __enter__(self) -> "PromptRelay":
         return self
 
     def put(self, item: Any) -> None:
@@ -105,7 +105,7 @@ class Lockstep:
         stand_in: Any = self
         with ExitStack() as stack:
             stack.enter_context(patch("time.monotonic", lambda: self.now))
-            stack.enter_context(patch("mubridge.recorder.Relay", _PromptRelay))
+            stack.enter_context(patch("mubridge.recorder.Relay", PromptRelay))
             link = Link("lockstep", lambda: self.firmware, lambda _: self.firmware.key)
             plan = plan_for(job)(
                 job,
