@@ -16,7 +16,7 @@ from mubridge.timing import HOP_SECONDS
 BAUD = 115_200
 GREETING_SECONDS = 5.0  # the board resets first
 REPLY_SECONDS = 1.0
-_STOP_SECONDS = 0.05
+_STOP_SECONDS = 0.01
 _DEAD_PORT_SECONDS = 0.01
 _MOST_BYTES = 1 << 18  # more than the kernel keeps, so that only a flood reaches it
 _GREETING = re.compile(rb"(OpenBCI|Failure).*?\$\$\$", re.DOTALL)
