@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from kit import ROOT, acting, decide, filtered, mubridge, succeeds
 from mubridge import Bundle
 from mubridge.decoders.softmax import softmax
 from mubridge_host import export
+from mubridge_host.deploy.own_wheel import write_own_wheel
 from station_rig import ScriptedScreen, StationProcess, enrol
 
 
@@ -27,6 +29,18 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     succeeds(mubridge("-m", "build", "--wheel", "--outdir", folder, ROOT, command=[sys.executable]))
     return next(folder.glob("*.whl"))
+
+
+def members(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return set(archive.namelist())
+
+
+def test_deploy_makes_the_same_wheel_from_an_editable_install(wheel, tmp_path):
+    assert members(write_own_wheel(tmp_path)) == members(wheel)
+
+
+OWN_WHEEL = "import pathlib, mubridge_host.deploy as d; print(d.write_own_wheel(pathlib.Path()))"
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
@@ -47,6 +61,8 @@ def test_the_demo_and_the_station_run_from_a_host_install(origin, wheel, program
         "train", "a.edf", "--events", "1=a", "--model", "eegnet", "-o", "a", **installed
     )
     assert "mubridge[deep]" in refused.stderr
+    own = succeeds(mubridge("-c", OWN_WHEEL, command=[programs / "python"], cwd=tmp_path)).strip()
+    assert "mubridge_host/deploy/system/mubridge.service" in members(tmp_path / own)
 
     person = enrol(tmp_path / "kit", repetitions=1)
     station = StationProcess(tmp_path / "kit", "--simulate", "--speed", 5, **installed)
@@ -77,6 +93,7 @@ def test_the_base_install_runs_bundles_on_python_3_10(wheel, program, simulated_
         "flash a --check",
         "fit --port a",
         "station",
+        "deploy a --target pi-trixie -o a",
     ):
         (message,) = mubridge(*line.split(), **installed).stderr.splitlines()
         assert "mubridge[host]" in message

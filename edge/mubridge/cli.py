@@ -8,11 +8,12 @@ import click
 from mubridge.commands.bench import bench
 from mubridge.commands.doctor import doctor
 from mubridge.commands.run import run
+from mubridge.commands.service import service
 from mubridge.errors import MubridgeError
 
 _PACKAGES_OF = {
-    "host": "aiohttp cryptography jinja2 joblib matplotlib mne mpremote mpy_cross pyriemann scipy "
-    "segno sklearn threadpoolctl tomlkit tqdm",
+    "host": "aiohttp cryptography joblib matplotlib mne mpremote mpy_cross pip pyriemann scipy "
+    "segno sklearn threadpoolctl tqdm uv",
     "deep": "onnx torch",
     "cluster": "dask distributed",
     "lsl": "pylsl",
@@ -57,7 +58,7 @@ class _Commands(click.Group):
             raise click.ClickException(f"{error.strerror or error}{where}.") from error
 
 
-@click.group(cls=_Commands, commands=[bench, doctor, run])
+@click.group(cls=_Commands, commands=[bench, doctor, run, service])
 @click.version_option(package_name="mubridge")
 def main() -> None:
     """Turn imagined movement into real movement. Start with `mubridge demo`."""

@@ -31,6 +31,7 @@ class Recorder:
 
     `persist` runs each write, and may make room and run it again after an OSError.
     A recording with no samples, or one that an error ends in its first second, leaves nothing.
+    If the place has an allowance, a bound or a failed write ends the recording and not the run.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class Recorder:
         persist: Callable[[Job], object] = lambda write: write(),
     ) -> None:
         self._place, self._info, self._bundle, self._persist = place, info, bundle, persist
+        self._allowance = place.allowance
+        self._probation_seconds = place.allowance.probation_seconds if place.allowance else 0
         self._encoder = Encoder(info, place.header.stem)
         electrodes.pick(self._encoder.channels, info.channels, info.name)  # each name once
         raw = (place.raw(ending) for ending in ("eeg.eeg", "eeg.vmrk", "events.tsv"))
@@ -111,7 +114,7 @@ class Recorder:
         count, rate_hz = len(chunk.samples), self._info.rate_hz
         if chunk.stale:
             self._gather_marker(Marker(BAD, STALE, self._samples / rate_hz, count / rate_hz))
-        if count and self._samples >= _TRIAL_SECONDS * rate_hz:
+        if count and self._samples >= max(_TRIAL_SECONDS, self._probation_seconds) * rate_hz:
             self._want()
         self._samples += count
         if count and self._encoder.channels:
@@ -133,22 +136,32 @@ class Recorder:
         self._events.write(bids.event_row(marker, self._info.rate_hz))
 
     def _store(self, batch: list[Job]) -> None:
+        if self._allowance and self._allowance.refusal:
+            return
         for gather in batch:
             gather()
         if self._chunks:
             self._eeg.write(self._encoder.samples(self._chunks))
+            self._chunks.clear()
         try:
-            if self._published or self._chunks:
+            if (self._published or self._eeg.pending) and self._may_write():
                 self._persist(self._commit)
         except OSError as error:
+            if self._allowance:
+                return self._allowance.fail(error)
             kept = " What came before is kept." * (self._published and self._wanted)
             raise MubridgeError(
                 f"Cannot record into {self._place.root}: {error.strerror}.{kept} "
                 "Free some space or choose another folder, then start again."
             ) from error
-        self._chunks.clear()
         while self._jobs:
             self._persist(self._jobs.pop(0))
+
+    def _may_write(self) -> bool:
+        if self._probation_seconds and not self._wanted:
+            return False
+        size = sum(file.pending for file in self._files)
+        return not self._allowance or self._allowance.spend(size)
 
     def _commit(self) -> None:
         if not self._begun:

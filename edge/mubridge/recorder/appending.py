@@ -19,6 +19,10 @@ class AppendedFile:
     def write(self, data: str | bytes) -> None:
         self._gathered += data.encode() if isinstance(data, str) else data
 
+    @property
+    def pending(self) -> int:
+        return len(self._gathered)
+
     def commit(self) -> None:
         if not self._gathered:
             return

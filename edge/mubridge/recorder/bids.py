@@ -6,12 +6,13 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mubridge.atomic import replacing
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
+from mubridge.recorder.allowance import Allowance
 from mubridge.recorder.brainvision import BAD, Marker, counter_name
 from mubridge.sources import StreamInfo
 
@@ -46,9 +47,12 @@ class Place:
     subject: str
     session: int  #: a counter, since the computer may have no clock
     task: str
+    allowance: Allowance | None = field(default=None, compare=False)
 
     @classmethod
-    def claim_next(cls, root: Path, subject: str, task: str) -> "Place":
+    def claim_next(
+        cls, root: Path, subject: str, task: str, allowance: Allowance | None = None
+    ) -> "Place":
         own = root / f"sub-{subject}"
         try:
             make_private(own)
@@ -56,7 +60,7 @@ class Place:
             used = (*own.iterdir(), *(root / _DERIVED / own.name).glob("ses-*"))
             names = (path.name.removeprefix("ses-") for path in used)
             last = max(map(int, filter(str.isdecimal, names)), default=0)
-            place = cls(root, subject, last + 1, task)
+            place = cls(root, subject, last + 1, task, allowance)
             place.folder.parent.mkdir(0o700)
         except OSError as error:
             raise MubridgeError(

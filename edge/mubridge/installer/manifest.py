@@ -1,0 +1,60 @@
+"""What an archive holds. docs/deploying.md specifies it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from mubridge.errors import MubridgeError
+from mubridge.installer.layout import MANIFEST
+from mubridge.installer.targets import Platform
+
+FORMAT, FORMAT_VERSION = "mubridge-kit", 1
+_COPY_AGAIN = "Nothing was changed. Copy the archive again, and unpack all of it."
+
+
+def checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Manifest:
+    mubridge: str
+    platform: Platform
+    bundle: str | None  #: the name that it had
+    hotspot: str | None  #: the network's name
+    answers: list[list[float]]  #: what the self-test must find
+    sha256: dict[str, str]
+
+    def to_json(self) -> str:
+        head = {"format": FORMAT, "version": FORMAT_VERSION}
+        return json.dumps({**head, **asdict(self), "platform": self.platform._asdict()}, indent=1)
+
+    @classmethod
+    def load(cls, folder: Path) -> Manifest:
+        path = folder / MANIFEST
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored.pop("format") != FORMAT:
+                raise ValueError("it is of another format")
+            if stored.pop("version") > FORMAT_VERSION:
+                raise MubridgeError(f"{path} is from a later mubridge. Use its own installer.")
+            return cls(**{**stored, "platform": Platform(**stored["platform"])})
+        except (OSError, AttributeError, LookupError, TypeError, ValueError) as error:
+            raise MubridgeError(f"{path} is missing or damaged. {_COPY_AGAIN}") from error
+
+    def verify(self, folder: Path) -> None:
+        for name, expected in self.sha256.items():
+            if not (folder / name).is_file():
+                raise MubridgeError(f"The archive lacks {name}. {_COPY_AGAIN}")
+            if checksum(folder / name) != expected:
+                raise MubridgeError(f"{name} does not match its checksum. {_COPY_AGAIN}")
+
+    def under(self, folder: str) -> list[str]:
+        """Never a listing of the folder, which may also hold an older archive's files."""
+        return [name for name in self.sha256 if name.startswith(f"{folder}/")]
+
+    def __str__(self) -> str:
+        return f"mubridge {self.mubridge}" + (f" with {self.bundle}" if self.bundle else "")

@@ -1,0 +1,1 @@
+"""What a deployed kit runs, with nobody at a terminal. docs/deploying.md describes it."""

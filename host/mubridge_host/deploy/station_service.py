@@ -1,0 +1,67 @@
+"""The station as a deployed kit's service. `mubridge service` finds it by an entry point."""
+
+import io
+from contextlib import redirect_stdout
+from importlib import import_module
+
+from mubridge.fields import Fields
+from mubridge.folders import make_private
+from mubridge.installer.layout import BUNDLE
+from mubridge.service.deployment import Deployment
+from mubridge.service.notifier import Notifier
+from mubridge.service.settings import Settings
+from mubridge_host.station import serving
+from mubridge_host.station.store import settings as stored
+from mubridge_host.station.store.access import Access
+from mubridge_host.station.store.folder import Folder
+from mubridge_host.station.web import kit
+from mubridge_host.station.web.desk import Desk
+from mubridge_host.station.web.station import Station
+
+_PROCESSES = ("stage", "therapy", "calibration", "training_process")
+
+
+def check(settings: Settings) -> None:
+    _devices(settings)
+    serving._split(settings.listen)
+
+
+def try_out() -> None:
+    """Sessions and training run in other processes, and would fail only on the day."""
+    for name in _PROCESSES:
+        import_module(f"mubridge_host.station.live.{name}")
+
+
+def pairing_link(deployment: Deployment, host: str) -> str:
+    own_host, port = serving._split(deployment.settings.listen)
+    host = host if own_host in serving._EVERYWHERE else own_host
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    folder, https = _folder(deployment), deployment.settings.https
+    idle = Station(folder, Access(folder.access), Desk(-1, None), None, None, https=https)
+    return kit.pairing_link(idle, address)
+
+
+def run(deployment: Deployment, notifier: Notifier) -> None:
+    settings, folder = deployment.settings, _folder(deployment)
+    if not folder.settings.exists():  # from then on, they are the Kit page's
+        _devices(settings).save(folder.settings)
+    status = f"Serving the station on {settings.listen}. For its link: sudo mubridge-kit status"
+    with redirect_stdout(io.StringIO()):  # the link holds the token, and must stay out of the log
+        serving.serve(
+            folder.path,
+            settings.listen,
+            bundle=deployment.release / BUNDLE if deployment.bundle else None,
+            https=settings.https,
+            heartbeat=lambda: notifier.alive(status),
+        )
+
+
+def _folder(deployment: Deployment) -> Folder:
+    folder = Folder(deployment.folder / "station")
+    make_private(folder.path)
+    return folder
+
+
+def _devices(settings: Settings) -> stored.Settings:
+    devices = {name: getattr(settings, name) for name in ("board", "port", "montage")}
+    return stored.Settings.read(Fields({**devices, "link": settings.link_address or ""}))  # pyright: ignore[reportArgumentType]
