@@ -8,7 +8,7 @@ IDLE := chrt --idle 0
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo station test test-alone test-rest test-bluetooth campaign mutants lint speed decoding
-.PHONY: soak install install-deep
+.PHONY: test-arm soak install install-deep
 
 demo: install
 	$(BIN)/mubridge demo
@@ -29,6 +29,9 @@ test-rest: .venv/dev.done
 
 test-bluetooth: .venv/dev.done
 	$(BIN)/python tools/bluetooth_guest.py
+
+test-arm: .venv/dev.done
+	nice $(BIN)/python tools/arm_kit.py
 
 campaign: .venv/dev.done
 	$(BIN)/python tools/campaign.py
