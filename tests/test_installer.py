@@ -32,6 +32,9 @@ def borrow_packages(own_wheel, *_):
     """In place of the real wheels, one that points at this environment's packages."""
     members = {
         "borrowed.pth": "\n".join(site.getsitepackages()),
+        **{
+            f"{name}.py": "raise ImportError('a kit lacks this')" for name in ("pip", "torch", "uv")
+        },
         "borrowed-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
     }
     members["borrowed-1.dist-info/RECORD"] = "".join(f"{name},,\n" for name in members)

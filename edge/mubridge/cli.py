@@ -12,7 +12,7 @@ from mubridge.commands.service import service
 from mubridge.errors import MubridgeError
 
 _PACKAGES_OF = {
-    "host": "aiohttp cryptography joblib matplotlib mne mpremote mpy_cross pip pyriemann scipy "
+    "host": "aiohttp cryptography joblib matplotlib mne mpremote mpy_cross pyriemann scipy "
     "segno sklearn threadpoolctl tqdm uv",
     "deep": "onnx torch",
     "cluster": "dask distributed",

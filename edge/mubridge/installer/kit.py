@@ -87,8 +87,7 @@ class Kit:
                 path.unlink(missing_ok=True)
             shutil.rmtree(layout.programs)
             if machine.is_booted():
-                machine.run("systemctl", "daemon-reload")
-                machine.reload_port_names()
+                machine.reload()
         say(f"Removed. People's data and the key stay in {layout.data}, and {layout.settings} too.")
 
     def status(self) -> list[str]:
@@ -98,7 +97,8 @@ class Kit:
             raise MubridgeError("No kit is installed here. Run an archive's `install`.")
         lines.append(f"Release {current.name}: {Manifest.load(current)}")
         if previous := _followed(current / PREVIOUS):
-            lines.append(f"Rollback goes to release {previous.name}: {Manifest.load(previous)}")
+            with suppress(MubridgeError):  # after a rollback, it may be of a later format
+                lines.append(f"Rollback goes to release {previous.name}: {Manifest.load(previous)}")
         host = f"{socket.gethostname().partition('.')[0]}.local"
         if layout.hotspot.exists():
             host, (name, password) = hotspot.ADDRESS, hotspot.credentials(layout.hotspot)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ from mubridge.installer.targets import Platform
 
 _PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 _PATIENCE_SECONDS = 900
+_RELOADS = (
+    "udevadm control --reload",
+    "udevadm trigger --subsystem-match=tty",
+    "systemctl try-restart polkit.service",  # which does not notice a change behind a link
+)
 _NOT_INHERITED = ("PYTHON", "XDG_", "MUBRIDGE_")  # the service will have none of these
 
 
@@ -59,6 +65,10 @@ class Machine:
             )
         except subprocess.TimeoutExpired as error:
             raise MubridgeError(f"{name} did not end in {_PATIENCE_SECONDS} s.") from error
+        if done.returncode < 0:
+            raise MubridgeError(
+                f"{name} was ended by a signal: {signal.strsignal(-done.returncode)}."
+            )
         if done.returncode:
             lines = done.stderr.strip().splitlines() or [f"{name} ended with {done.returncode}"]
             raise MubridgeError(f"{lines[-1].removeprefix('Error: ').rstrip('.')}.")
@@ -87,11 +97,11 @@ class Machine:
     def restart(self) -> None:
         """Returns once the current release says that it is up."""
         if self.is_booted():
-            self.run("systemctl", "daemon-reload")
-            self.reload_port_names()
+            self.reload()
             self.run("systemctl", "restart", UNIT)
 
-    def reload_port_names(self) -> None:
-        if self.has("udevadm"):
-            self.run("udevadm", "control", "--reload")
-            self.run("udevadm", "trigger", "--subsystem-match=tty")
+    def reload(self) -> None:
+        self.run("systemctl", "daemon-reload")
+        for command in _RELOADS:
+            with suppress(MubridgeError, OSError):  # it may be absent, and the next boot will do
+                self.run(*command.split())

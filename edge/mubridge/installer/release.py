@@ -7,6 +7,7 @@ import shutil
 import sys
 import sysconfig
 import venv
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -66,6 +67,7 @@ def _unpack(wheels: list[Path], release: Path) -> None:
     scheme["headers"] = scheme["include"]
     destination = SchemeDictionaryDestination(scheme, str(release / "bin/python"), "posix")
     for wheel in wheels:
-        with WheelFile.open(wheel) as source:
+        with WheelFile.open(wheel) as source, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Skip installing")  # stray bytecode in a wheel
             installer.install(source, destination, {"INSTALLER": b"mubridge\n"})
     destination.write_script("mubridge-kit", "mubridge.installer.main", "main", "console")

@@ -56,6 +56,8 @@ def deploy(
         option = f"--{unused[0].replace('_', '-')}"
         raise click.UsageError(f"{option} is not for the station, which has its own settings.")
     options.prepare_live_process()  # so that SIGTERM leaves nothing half-written
+    import uv  # noqa: F401 - a base install is told of the extra before anything else
+
     from mubridge import keyring
     from mubridge.link import is_virtual
     from mubridge.recorder.bids import label

@@ -4,6 +4,7 @@ import io
 from contextlib import redirect_stdout
 from importlib import import_module
 
+from mubridge.errors import MubridgeError
 from mubridge.fields import Fields
 from mubridge.folders import make_private
 from mubridge.installer.layout import BUNDLE
@@ -22,6 +23,8 @@ _PROCESSES = ("stage", "therapy", "calibration", "training_process")
 
 
 def check(settings: Settings) -> None:
+    if not settings.link_address:
+        raise MubridgeError("The station always has a link. To move nothing, give virtual.")
     _devices(settings)
     serving._split(settings.listen)
 
@@ -64,4 +67,4 @@ def _folder(deployment: Deployment) -> Folder:
 
 def _devices(settings: Settings) -> stored.Settings:
     devices = {name: getattr(settings, name) for name in ("board", "port", "montage")}
-    return stored.Settings.read(Fields({**devices, "link": settings.link_address or ""}))  # pyright: ignore[reportArgumentType]
+    return stored.Settings.read(Fields({**devices, "link": settings.link}))  # pyright: ignore[reportArgumentType]

@@ -10,9 +10,6 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-import pip
-import uv
-
 from mubridge.errors import MubridgeError
 from mubridge.installer.targets import Platform
 
@@ -22,6 +19,8 @@ _OLDEST_GLIBC = 17
 
 
 def resolve(own_wheel: Path, extras: Sequence[str], platform: Platform) -> list[str]:
+    import uv  # not at the top, since a kit has this package too
+
     wanted = f"mubridge[{','.join(extras)}] @ {own_wheel.resolve().as_uri()}\n{_INSTALLER}"
     command = [uv.find_uv_bin(), "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate"]
     command += ["--python", sys.executable, "--python-version", platform.python]
@@ -34,7 +33,7 @@ def fetch(own_wheel: Path, extras: Sequence[str], platform: Platform) -> None:
     """Into the folder that has mubridge's own."""
     pins = resolve(own_wheel, extras, platform)
     tags = [f"manylinux_2_{glibc}" for glibc in range(platform.glibc, _OLDEST_GLIBC - 1, -1)]
-    command = [sys.executable, "-m", pip.__name__, "download", "--quiet", "--no-deps", *pins]
+    command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", *pins]
     command += [f"--platform={tag}_{platform.machine}" for tag in (*tags, "manylinux2014")]
     command += ["--python-version", platform.python, "--implementation=cp", "--only-binary=:all:"]
     command += ["--disable-pip-version-check", "--dest", str(own_wheel.parent.resolve())]
