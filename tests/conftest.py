@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from browsing import browser, page  # noqa: F401  (fixtures)
 from install_programs import MICROPYTHON
 from kit import PHYSIONET_EVENTS, SIMULATED_EVENTS, require
 from micropython_board import MicroPythonBoard

@@ -17,10 +17,10 @@ from scipy.stats import fisher_exact
 
 from kit import ROOT
 from mubridge import Bundle, MubridgeError
+from mubridge.fields import Fields
 from mubridge.sources.finding import Port
 from mubridge_host.station import spreadsheet
 from mubridge_host.station.endings import INTERRUPTED
-from mubridge_host.station.fields import Fields
 from mubridge_host.station.prescription import Prescription
 from mubridge_host.station.progress import Detection, Progress
 from mubridge_host.station.protocol import SHIPPED, Protocol

@@ -53,7 +53,13 @@ def station(tmp_path_factory):
 def every_route(station):
     """From the router itself, so that a new route cannot be forgotten."""
     parts = {"person": station.person.id, "session": 1, "template": "report", "table": "trials"}
-    parts |= {"which": "backup", "screen": "a", "filename": "main.js"}
+    parts |= {
+        "which": "backup",
+        "screen": "a",
+        "filename": "main.js",
+        "scheme": "two",
+        "name": "grid",
+    }
     for route in application(None).router.routes():
         path = route.resource.canonical.replace("/static", "/static/{filename}").format(**parts)
         if route.method != "HEAD":

@@ -14,7 +14,7 @@ import pytest
 from kit import read_rows
 from mubridge import Bundle, MubridgeError
 from mubridge.bundle import USABLE
-from mubridge.emulator import controller
+from mubridge.emulator import pins
 from mubridge.emulator.user import SimulatedUser
 from mubridge_firmware import notices, protocol
 from mubridge_host import replay
@@ -26,7 +26,7 @@ from mubridge_host.station.prescription import MODES, Prescription
 from mubridge_host.station.protocol import SHIPPED, Protocol, shuffled
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.today import Today
-from station_lockstep import Lockstep, trying_only_once
+from station_lockstep import Lockstep, run_script, trying_only_once
 from station_rig import enrol
 
 TODAY = date.today()
@@ -69,12 +69,6 @@ def markers(rig, session):
     return [
         (note["description"].partition("/")[2], note["onset"], note["duration"]) for note in notes
     ]
-
-
-def run_script(rig, script):
-    """`script(rig)` is a generator that yields each hop."""
-    steps = script(rig)
-    rig.each_hop = lambda _: next(steps, None)
 
 
 def until(condition):
@@ -384,8 +378,8 @@ def test_stale_eeg_stops_a_stroke_and_starts_none(rig):
 
 
 def test_a_motor_at_its_duty_is_waited_for(tmp_path, monkeypatch):
-    monkeypatch.setitem(controller._HAND, "duty_percent", 10)
-    monkeypatch.setitem(controller._HAND, "longest_run_ms", 2500)
+    monkeypatch.setitem(pins._HAND, "duty_percent", 10)
+    monkeypatch.setitem(pins._HAND, "longest_run_ms", 2500)
     rig, words = newcomer(tmp_path, repetitions=14, rest_s=3), set()
     rig.each_hop = lambda rig: words.add(rig.view.get("prompt", {}).get("words"))
     session = rig.treat("passive")

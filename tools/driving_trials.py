@@ -22,7 +22,7 @@ from mubridge.status import Status
 from mubridge.timing import HOP_SECONDS, hops
 from mubridge_firmware import protocol
 from mubridge_host import replay, train
-from mubridge_host.station.messages import FINISH
+from mubridge_host.station.messages import FINISH, RESUME
 from mubridge_host.station.riding import MOST_CHECKS, Riding
 from mubridge_host.station.store.records import CHECK, COURSE
 from mubridge_host.station.worlds import COURSES
@@ -33,12 +33,12 @@ GIVE_UP_SECONDS = 15 * 60
 
 
 def rider(seed: int, strength: float, length: str) -> dict[str, Any]:
-    """Calibrates, then tries each scheme's check; and with the same seed's course if it passes."""
+    """Calibrates, then takes each scheme's check, and a course with each that passes."""
     logging.getLogger("mubridge").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         person = enrol(Path(folder))
         rig = Lockstep(person, SimulatedUser(strength=strength, seed=seed))
-        rig.seed = seed
+        rig.seed, rig.each_hop = seed, lambda _: rig.look == "break" and rig.order(RESUME)
         found: dict[str, Any] = {"control": rig.navigate(length).control}
         found["recommended"] = Riding(person, rig.day, None, True).recommended
         rig.each_hop = lambda _: rig.time_s > GIVE_UP_SECONDS and rig.order(FINISH)
@@ -107,7 +107,7 @@ def simulated(users: int, strengths: tuple[float, ...], length: str) -> None:
         sums = [sum(getattr(ride, name) for ride in rides) for name in names]
         finished = f"{sum(ride.passed for ride in rides)} of {len(rides)}"
         rows.append([scheme, finished, f"{median(times):.0f} s", *sums])
-    header = ["Scheme", "Finished", "Median", "Moves", "Stops", "Off course", "Hits", "Unwanted"]
+    header = ["Scheme", "Finished", "Median", "Moves", "Stops", "Off course", "Bumps", "Unwanted"]
     yardstick.print_table(header, rows)
 
 

@@ -39,6 +39,7 @@ from mubridge_host.station.store.reserve import Reserve
 from mubridge_host.station.store.settings import Settings
 
 _BATCH = 50
+_LONGEST_SECONDS = 3600  # a ride goes on until it is ended
 
 
 class PromptRelay(Relay[Any]):
@@ -154,6 +155,7 @@ class Lockstep:
         self._began = self.now + 1 / self.info.rate_hz  # when the first sample is taken
         due = self.now
         while True:
+            assert self.time_s < _LONGEST_SECONDS, f"stuck at {self.view}"
             due += HOP_SECONDS
             self.firmware.advance(due - self.now)
             self._simulation.follow(self.view if self.obeys else {})
@@ -194,3 +196,9 @@ def trying_only_once(linger_s: float, seconds: float) -> Callable[[Lockstep], No
             rig.order(FINISH)
 
     return script
+
+
+def run_script(rig: Lockstep, script: Callable[[Lockstep], Iterator[None]]) -> None:
+    """`script(rig)` is a generator that yields each hop."""
+    steps = script(rig)
+    rig.each_hop = lambda _: next(steps, None)

@@ -1,8 +1,10 @@
 """Hands the loop's results to a slow consumer, so that the loop never waits for it."""
 
+import socket
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from mubridge.timing import hops
@@ -23,7 +25,6 @@ class Relay(Generic[_Item]):
     ) -> None:
         self._consume, self._capacity, self._every_seconds = consume, capacity, every_seconds
         self._items: deque[_Item] = deque()
-        self._closing = threading.Event()
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._deliver, daemon=True)
         self.dropped = 0
@@ -38,6 +39,9 @@ class Relay(Generic[_Item]):
             self.dropped += 1
 
     def __enter__(self) -> "Relay[_Item]":
+        # Not an Event: on Python 3.10 its wait follows the wall clock, which may jump back.
+        self._closer, self._closing = socket.socketpair()
+        self._closing.settimeout(self._every_seconds)
         self._thread.start()
         return self
 
@@ -46,7 +50,8 @@ class Relay(Generic[_Item]):
 
     def close(self, patience_seconds: float | None = None) -> bool:
         """Deliver what is left. False if the consumer is still at it."""
-        self._closing.set()
+        with self._closer, suppress(OSError):  # a forked child may hold a copy of it
+            self._closer.shutdown(socket.SHUT_WR)
         self._thread.join(patience_seconds)
         if self._failure:
             raise self._failure
@@ -56,8 +61,11 @@ class Relay(Generic[_Item]):
         closing = False
         try:
             while not closing:
-                closing = self._closing.wait(self._every_seconds)
+                with suppress(TimeoutError):
+                    closing = not self._closing.recv(1)
                 if batch := [self._items.popleft() for _ in range(len(self._items))]:
                     self._consume(batch)
         except Exception as error:
             self._failure = error
+        finally:
+            self._closing.close()

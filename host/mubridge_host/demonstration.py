@@ -61,7 +61,7 @@ def simulated(folder: Path | None, speed: float) -> None:
             user.intent = cue
         return user.read(count)
 
-    _say("4. Live: emulated Cyton > BrainFlow > decoder > serial link > firmware > servo.")
+    _say("4. Live: emulated Cyton > driver > decoder > serial link > firmware > servo.")
     _go_live(bundle, obey_script, _SCRIPT_SECONDS, _scripted_cue, speed)
     _say("Done. Real EEG is much harder than this simulation: see docs/decoding.md.")
 

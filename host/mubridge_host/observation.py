@@ -4,6 +4,7 @@ In the navigation paradigm, imagery (MI) goes on while the view makes the moveme
 is absent when a rider starts a move, so a decoder that read it would score well and drive nothing.
 """
 
+import math
 from collections.abc import Collection, Sequence
 
 from mubridge_host.events import Event
@@ -22,8 +23,12 @@ def hidden_spans(events: Sequence[Event], chosen: Collection[str]) -> list[Span]
     """When a decision may rest on a phase that has no class. None, if AOMI itself is asked for."""
     if any(is_marked(label, AOMI) for label in chosen):
         return []
-    return [
-        (event.onset_s, event.onset_s + event.duration_s + _TAIL_SECONDS)
-        for event in events
-        if event.label not in chosen and is_marked(event.label, MI, AOMI)
-    ]
+    spans, imagined_until_s = [], math.inf
+    for event in (event for event in events if is_marked(event.label, MI, AOMI)):
+        end_s, is_mi = event.onset_s + event.duration_s, is_marked(event.label, MI)
+        if event.label not in chosen:
+            # A command in the moment between the two phases is late, but not unwanted.
+            start_s = event.onset_s if is_mi else min(event.onset_s, imagined_until_s)
+            spans.append((start_s, end_s + _TAIL_SECONDS))
+        imagined_until_s = end_s if is_mi else math.inf
+    return spans

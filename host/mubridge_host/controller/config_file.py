@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from mubridge.errors import MubridgeError
+from mubridge.toml_file import read_toml, tidy_keys
 from mubridge_firmware import config
-from mubridge_host.toml_file import read_toml, tidy_keys
 
 
 def read_config(path: Path) -> dict[str, Any]:

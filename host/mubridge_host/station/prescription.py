@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mubridge.fields import Fields
 from mubridge.status import SIDES
-from mubridge_host.station.fields import Fields
 
 BRAIN, ASSIST, GUIDED, PASSIVE, SELF_PACED = "brain", "assist", "guided", "passive", "self-paced"
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from mubridge.fields import Fields
 from mubridge.status import SIDES
-from mubridge_host.station.fields import Fields
+from mubridge.toml_file import read_toml
 from mubridge_host.station.prescription import PASSIVE, other_side
-from mubridge_host.toml_file import read_toml
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped_protocols"

@@ -25,11 +25,12 @@ class RideModel(NamedTuple):
     def digest(self) -> str:
         return hashlib.sha256(self.path.read_bytes()).hexdigest()
 
-    @property
-    def reads_well(self) -> bool:
-        if not (scores := self.scores) or scores.chance is None:
-            return False
-        return scores.hits >= scores.efforts * (scores.chance + GOOD_GAIN * (1 - scores.chance))
+
+def reads_well(scores: Ride | None) -> bool:
+    """By a calibration's held-out trials."""
+    if not (scores and scores.passed) or scores.chance is None:
+        return False
+    return scores.hits >= scores.efforts * (scores.chance + GOOD_GAIN * (1 - scores.chance))
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Riding:
         """
         for scheme, model in self.models.items():
             check = self.last_check(scheme)
-            if check.passed if check else model.reads_well:
+            if check.passed if check else reads_well(model.scores):
                 return scheme
         return next((scheme for scheme in reversed(SCHEMES) if self.models[scheme].scores), None)
 

@@ -16,13 +16,13 @@ from mubridge.atomic import atomic_write
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
 from mubridge.recorder.bids import label
+from mubridge.toml_file import LARGEST_BYTES
 from mubridge_host.controller.config_file import parse_config, read_config
 from mubridge_host.station import protocol
 from mubridge_host.station.prescription import Prescription
 from mubridge_host.station.protocol import Protocol
 from mubridge_host.station.store.person import MODELS, RECORDS, Person
 from mubridge_host.station.store.records import Records
-from mubridge_host.toml_file import LARGEST_BYTES
 
 PERSON_ID = "[0-9a-f]{8}"
 _LOCK_PATIENCE_SECONDS = 5  # for the session of a station that was killed to end

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mubridge.errors import MubridgeError
-from mubridge_host.station.fields import Fields
+from mubridge.fields import Fields
 from mubridge_host.station.prescription import Prescription
 
 FORMAT_VERSION = 2

@@ -9,12 +9,12 @@ import tomlkit
 from mubridge import electrodes
 from mubridge.atomic import atomic_write
 from mubridge.errors import MubridgeError
+from mubridge.fields import Fields
 from mubridge.link import parse_link
 from mubridge.sources.catalogue import find_board
 from mubridge.sources.choice import LSL, choose_source
 from mubridge.sources.finding import find_ports
-from mubridge_host.station.fields import Fields
-from mubridge_host.toml_file import read_toml, tidy_key
+from mubridge.toml_file import read_toml, tidy_key
 
 FORMAT_VERSION = 1
 _GANGLION_MONTAGE = ("C3", "C4", "CP3", "CP4")

@@ -18,8 +18,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mubridge.driving.ride import SUPERVISED
 from mubridge.driving.schemes import SCHEMES
 from mubridge.errors import MubridgeError
+from mubridge.fields import Fields
 from mubridge_host.station import endings, prescription, wording
-from mubridge_host.station.fields import Fields
 from mubridge_host.station.riding import Riding
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.access import Access

@@ -33,7 +33,7 @@ class Driving(Steered):
 
     def _note(self, event: str) -> None:
         super()._note(event)
-        self._events["collisions"] += event == "stopped bumper"
+        self._events["collisions"] += event == "parked bumper"
 
     def scored(self) -> Ride:
         events, seconds = self._events, self._stage.journal.seconds

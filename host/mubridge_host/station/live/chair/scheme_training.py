@@ -1,5 +1,6 @@
 """A model for each driving scheme, from one calibration in the forest."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from mubridge.errors import MubridgeError
 from mubridge_host.observation import MI
 from mubridge_host.station.live.trainer import Answer, has_control, held_out_scores
 from mubridge_host.station.paradigm import STAND
-from mubridge_host.station.riding import RideModel
+from mubridge_host.station.riding import RideModel, reads_well
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.store.records import Ride, Session
 
@@ -22,6 +23,17 @@ _WAYS = {
     TWO: [{LEFT: LEFT, RIGHT: RIGHT}, {FORWARD: FORWARD, LEFT: TURN, RIGHT: TURN}],
     SCAN: [dict.fromkeys((FORWARD, LEFT, RIGHT), "any movement"), {FORWARD: FORWARD}],
 }
+# At the budget itself, a good rider would often make the two unwanted commands that fail a check.
+# A smaller budget would do no better: these few minutes of rest cannot show where it lies.
+_STRICTER_ODDS = 2
+
+
+def _stricter(bundle: Bundle) -> Bundle:
+    scored = bundle.policy.threshold
+    assert scored
+    threshold = _STRICTER_ODDS * scored / (1 - scored + _STRICTER_ODDS * scored)
+    training = {**bundle.training, "scored_at_threshold": scored}
+    return replace(bundle, policy=replace(bundle.policy, threshold=threshold), training=training)
 
 
 class SchemesQuestion(NamedTuple):
@@ -32,18 +44,20 @@ class SchemesQuestion(NamedTuple):
     def answer(self) -> Answer:
         from mubridge_host.scoring import describe
 
-        rides, findings, verdicts = [], [], []
+        rides, findings, verdicts, separating = [], [], [], None
         for scheme, ways in _WAYS.items():
             title = SCHEMES[scheme].title
             try:
-                bundle = self._train(ways)
+                # Movements that differ are each detected better than their average is.
+                bundle = separating if scheme == SCAN and separating else self._train(ways)
             except MubridgeError as error:
                 findings.append(f"{title}: {error}")
                 continue
-            scores = held_out_scores(bundle)
-            findings += [f"{title}. {label}: {text}" for label, text in describe(scores)]
+            rows = describe(held_out_scores(bundle))
+            findings += [f"{title}. {label}: {text}" for label, text in rows]
             rides.append(self._kept(scheme, bundle))
             verdicts.append(bundle.verdict)
+            separating = separating or (bundle if reads_well(rides[-1]) else None)
         control = any(ride.passed for ride in rides)
         verdict = NO_CONTROL if NO_CONTROL in verdicts and not control else NEEDS_CALIBRATION
         verdict = USABLE if USABLE in verdicts else verdict
@@ -62,7 +76,7 @@ class SchemesQuestion(NamedTuple):
     def _kept(self, scheme: str, bundle: Bundle) -> Ride:
         path, digest = self.person.model(self.session.number, scheme), ""
         if control := has_control(bundle, held_out_scores(bundle)):
-            bundle.save(path)
+            _stricter(bundle).save(path)
             digest = RideModel(path, "").digest
         # Trials, and not commands: most of those would come after the two seconds are over.
         trials, commands = bundle.training["held_out"] or {}, bundle.training["control"]

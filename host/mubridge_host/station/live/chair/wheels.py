@@ -11,12 +11,8 @@ from mubridge.link import Frame, Link
 from mubridge.loop import Loop, Steering
 from mubridge.pipeline import Decision
 from mubridge.sources import Chunk, StreamInfo
+from mubridge.status import Status
 from mubridge.timing import HOP_SECONDS
-
-
-class _Standing:
-    def step(self, *_: object) -> tuple[int, ...]:
-        return STAND
 
 
 class Wheels:
@@ -25,21 +21,25 @@ class Wheels:
     def __init__(
         self, bundle: Bundle, info: StreamInfo, link: Link | None, virtual: VirtualChair | None
     ) -> None:
-        self._loop, self._rate_hz, self._virtual = Loop(bundle, info), info.rate_hz, virtual
-        self._loop.steering = _Standing()
+        self._loop, self._virtual = Loop(bundle, info), virtual
+        self._loop.steering = self
+        self._steering: Steering | None = None
         self._link = virtual.link() if virtual else link
         if self._link and not (kit := self._link.connect()).is_chair:
             raise MubridgeError(f"The controller {kit.name} drives a hand, and not a chair.")
 
     @contextmanager
     def steered_by(self, steering: Steering) -> Iterator[None]:
-        standing, self._loop.steering = self._loop.steering, steering
+        self._steering = steering
         try:
             yield
         finally:
-            self._loop.steering = standing
+            self._steering = None
 
     def advance(self, chunk: Chunk) -> tuple[list[Decision], list[Frame]]:
-        if self._virtual:
-            self._virtual.controller.advance(len(chunk.samples) / self._rate_hz or HOP_SECONDS)
         return self._loop.advance(chunk, self._link)
+
+    def step(self, decision: Decision | None, status: Status, was_sent: bool) -> tuple[int, ...]:
+        if self._virtual:  # a hop at a time, however many a chunk holds
+            self._virtual.controller.advance(HOP_SECONDS)
+        return self._steering.step(decision, status, was_sent) if self._steering else STAND
