@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import groupby
 
 import pytest
 from hypothesis import given
@@ -9,15 +10,17 @@ from hypothesis import strategies as st
 
 from driving_trials import chance_unlocks
 from kits import kit
-from mubridge import Decision, MubridgeError
+from mubridge import Bundle, Decision, MubridgeError
 from mubridge.driving import check
 from mubridge.driving.driver import Driver
 from mubridge.driving.moves import MOVES, STAND
+from mubridge.driving.ride import Ride
 from mubridge.driving.schemes import Menus, schemes_for
 from mubridge.emulator.chair import RADIUS_METRES, VirtualChair
 from mubridge.guard.faults import Fault
+from mubridge.status import Status
 from mubridge.timing import HOP_SECONDS, hops
-from mubridge_firmware import config
+from mubridge_firmware import config, protocol
 from mubridge_host.verdict import DEFAULT_BUDGET
 
 CLASSES = {
@@ -118,6 +121,17 @@ def test_a_rider_who_chooses_nothing_is_parked(scheme):
     rider = Rider(scheme).unlock()
     rider.rest(55)
     assert rider.events == ["unlocked", "parked idle"]
+
+
+@pytest.mark.parametrize("scheme", CLASSES)
+def test_a_rider_who_keeps_talking_is_parked_and_can_then_call(scheme):
+    rider = Rider(scheme).unlock()
+    for _ in range(4):
+        rider.rest(12)
+        for _ in range(hops(2.3)):
+            rider.hop(Decision(0.0, None, None, Fault.MUSCLE))
+    assert rider.events == ["unlocked", "parked idle"]
+    assert rider.choose("wake", "call").driver.calling
 
 
 def test_a_disarmed_chair_offers_the_call_and_no_unlocking():
@@ -306,6 +320,19 @@ def test_only_a_clean_hop_drives_and_only_for_one_move_s_time(scheme, script):
             assert driven <= hops(max(move.seconds for move in MOVES.values()))
 
 
+def test_in_a_run_the_check_comes_first_and_again_when_it_is_old(monkeypatch):
+    monkeypatch.setattr("mubridge.driving.ride.LONGEST_RIDE_SECONDS", 60)
+    ride, ready = Ride(Bundle.load("builtin:hands-8")), Status(True, protocol.READY)
+    classes, shown, age, drivers = CLASSES["two"], None, 0, []
+    for _ in range(hops(400)):
+        age, shown = age + 1 if ride.announcement == shown else 0, ride.announcement
+        name = shown.choices[0][0] if shown.choices else "rest"
+        made = decision(classes, name, command=name if shown.choices and age == 45 else None)
+        assert ride.step(made, ready, True) == STAND or ride.check.result.passed
+        drivers.append(bool(ride.driver))
+    assert [key for key, _ in groupby(drivers)] == [False, True, False]
+
+
 def test_a_bundle_s_classes_decide_its_schemes():
     assert schemes_for(("rest", "left", "right", "feet")) == ["direct", "two", "scan"]
     assert schemes_for(("rest", "a", "b", "c")) == ["two", "scan"]
@@ -325,7 +352,11 @@ def checked(scheme="two", answer=lambda name, index: name, meanwhile=lambda show
         shown_s = shown_s + 1 if taken.announcement == shown else 0
         shown, seconds = taken.announcement, round(shown_s * HOP_SECONDS, 2)
         made = decision(classes)._replace(**meanwhile(shown, seconds))
-        if shown.choices and seconds == 1.8 and (name := answer(shown.choices[0][0], taken.done)):
+        if (
+            shown.choices
+            and seconds == 1.8
+            and (name := answer(shown.choices[0][0], taken.result.efforts))
+        ):
             made = decision(classes, name, command=name) if name else made
         elif shown.choices and seconds > 1:
             made = decision(classes, shown.choices[0][0])

@@ -9,15 +9,13 @@ from playwright.sync_api import expect
 import headset
 from boards import attended, install, levels
 from browsing import audit, carry_on_until_the_result, expect_look, press
-from kit import MONTAGE, MUBRIDGE, ROOT, mubridge, wait_until
+from kit import MONTAGE, MUBRIDGE, mubridge, wait_until
 from kits import kit
 from mubridge.driving.schemes import SCHEMES
 from mubridge.emulator.cyton import CytonEmulator
 from mubridge.emulator.user import SimulatedUser
-from mubridge_host.station.store import backup
-from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.store.records import DRIVE
-from station_rig import ScriptedScreen, StationProcess, enrol
+from station_rig import ScriptedScreen, StationProcess, enrol, stored_person
 
 pytestmark = pytest.mark.alone
 ABLE = ("--simulate", "--strength", 0.85)
@@ -29,13 +27,6 @@ BEEPS = """{
     start.call(this, at);
   };
 }"""
-
-
-def stored_rider(path):
-    """Calibrated in the forest, and checked for the direct scheme on 4 January 2027."""
-    stored = ROOT / "tests/stored/station-2/backup.zip"
-    with (folder := Folder(path)).locked(), stored.open("rb") as file:
-        return backup.restore(folder, file)
 
 
 def open_chair(page, station, person):
@@ -91,7 +82,7 @@ def test_calibrated_in_the_forest_a_rider_finishes_a_course_with_each_scheme(pag
 
 
 def test_a_rider_with_no_control_does_not_get_the_motors(page, tmp_path):
-    person = stored_rider(tmp_path)  # even with a model that once worked
+    person = stored_person(tmp_path, 2)  # even with a model that once worked
     with StationProcess(tmp_path, "--simulate", "--strength", 0, "--speed", 10) as station:
         open_chair(page, station, person)
         start(page, "check", "two")
@@ -109,7 +100,7 @@ def test_a_rider_with_no_control_does_not_get_the_motors(page, tmp_path):
 
 
 def test_in_a_headset_over_https_a_ride_goes_on_and_any_button_stops(browser, tmp_path):
-    person = stored_rider(tmp_path)
+    person = stored_person(tmp_path, 2)
     with (
         StationProcess(tmp_path, *ABLE, "--speed", 4, "--https") as station,
         browser.new_context(viewport=SMALL, ignore_https_errors=True) as context,
@@ -139,7 +130,7 @@ def test_in_a_headset_over_https_a_ride_goes_on_and_any_button_stops(browser, tm
 
 def test_real_motors_need_the_arming_and_the_hold_to_run(controller, tmp_path):
     install(controller, kit("switches"))
-    person, forward = stored_rider(tmp_path), 10
+    person, forward = stored_person(tmp_path, 2), 10
     link = f"serial:{controller.port}"
     with (
         StationProcess(tmp_path, *ABLE, "--speed", 4, "--link", link) as station,
@@ -183,6 +174,10 @@ def test_run_speaks_the_check_and_keeps_a_real_chair_still_when_it_fails(
     assert "Check not passed: the motors stay off" in result.stdout
     assert "Look about you." in (tmp_path / "said").read_text()
     assert 1 not in levels(controller, 15)
+    with CytonEmulator(SimulatedUser().read, speed=20) as board:
+        board.inject("unplug", 5)
+        mubridge(*run_arguments(simulated_bundle("auto"), board, "virtual:chair"))
+    assert (tmp_path / "said").read_text().splitlines()[-1].startswith("Stopped. The board's port")
 
 
 def test_run_drives_a_virtual_chair_by_the_scheme_asked_for(simulated_bundle):

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from boards import EXAMPLES
-from kit import ROOT
 from mubridge import Bundle, MubridgeError
 from mubridge.driving.schemes import SCHEMES
 from mubridge.emulator.user import SimulatedUser
@@ -21,13 +20,13 @@ from mubridge_host.observation import hidden_spans
 from mubridge_host.station import endings, spreadsheet
 from mubridge_host.station.messages import FINISH, PAUSE, RESUME, SCREEN_LOST
 from mubridge_host.station.riding import MOST_CHECKS, Riding
-from mubridge_host.station.store import backup
 from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.store.records import CHECK, COURSE, DRIVE, Ride
+from mubridge_host.station.store.settings import Settings
 from mubridge_host.station.today import Today
 from station_lockstep import Lockstep, run_script
-from station_rig import enrol
+from station_rig import enrol, stored_person
 
 TODAY = date.today()
 MOVES = ("forward", "left", "right")
@@ -117,11 +116,34 @@ def test_a_response_to_the_moving_view_is_no_control(unable):
 def test_the_moment_between_the_phases_is_not_scored():
     events = [Event(10, "Stimulus/MI-left", 2), Event(12.1, "Stimulus/AOMI-left", 2)]
     events += [Event(20, "Stimulus/MI-right", 2)]
-    assert hidden_spans(events, ["Stimulus/MI-left"]) == [(12, 17.1), (20, 25)]
+    assert hidden_spans(events, ["Stimulus/MI-left"]) == [
+        pytest.approx((12, 17.1)),
+        pytest.approx((20, 25)),
+    ]
     assert hidden_spans(events, ["Stimulus/AOMI-left"]) == []
 
 
-def test_no_sample_from_the_moving_view_reaches_a_model_or_its_scores(trained):
+def test_a_trial_that_is_broken_off_is_no_rest_and_costs_the_model_nothing(tmp_path, trained):
+    def script(_):
+        for _ in range(3):
+            yield from [None] * 1000
+            while not rig.view["motion"]:
+                yield
+            rig.order(PAUSE)
+            yield from [None] * 50
+            rig.order(RESUME)
+
+    rig = Lockstep(enrol(tmp_path), able())
+    run_script(rig, script)
+    assert rig.navigate().trials == 48
+    assert [label for label, _, _ in markers(rig.person, 1)].count("broken off") == 3
+    for person in (trained, rig.person):
+        bundle = Bundle.load(person.model(1, "direct"))
+        assert bundle.policy.threshold < 0.99
+        assert bundle.training["held_out"]["without_window"] == 0
+
+
+def test_no_window_from_the_moving_view_reaches_a_model_or_its_scores(trained):
     header = trained.place(trained.records.session(1)).header
     raw = mne.io.read_raw(header, preload=True, verbose="ERROR")
     altered = raw.copy()
@@ -134,6 +156,9 @@ def test_no_sample_from_the_moving_view_reaches_a_model_or_its_scores(trained):
     assert ours.training["held_out"] == other.training["held_out"]
     assert np.allclose(ours.spatial.real, other.spatial.real, rtol=1e-3, atol=1e-6)
     scores = [replay(ours, each, MI).summary["control"] for each in (raw, altered)]
+    # The default model's re-centring does see it, and learns no class from it.
+    usual, shifted = (train(each, MI).training["held_out"]["correct"] for each in (raw, altered))
+    assert abs(usual - shifted) <= 1
     assert scores[0]["hits"] == scores[1]["hits"]
     assert scores[0]["minutes"] < 0.7 * raw.times[-1] / 60
 
@@ -147,6 +172,7 @@ def test_each_scheme_finishes_each_course(rig, scheme, course):
     assert 15 <= ride.moves <= 20 and 8 < ride.metres < 12
     assert 20 < ride.watched_s < ride.driving_s < session.seconds
     assert ride.off_course == 0 and ride.unwanted <= 1
+    assert not [label for label, _, _ in markers(rig.person, 2) if label.endswith("paused")]
     assert not any(side for _, side in rig.motions)  # the real controller, which is also there
 
 
@@ -202,6 +228,40 @@ def test_no_control_gets_the_simulator_and_never_the_motors(unable):
     assert rig.ride(COURSE, "direct", "forest").ending == endings.FINISHED_EARLY
 
 
+def test_made_up_eeg_may_not_drive_a_real_chair(rig):
+    rig.person.model(1, "two").unlink()  # so that the simulated and the real station have one model
+    judged(rig, "two", True, simulated=False)
+    real = "serial:/dev/ttyACM0"
+    for settings, simulated in (
+        (Settings(link=real), True),
+        (Settings("synthetic", link=real), False),
+    ):
+        with pytest.raises(MubridgeError, match="not a person's"):
+            rig.ride(DRIVE, "two", settings=settings, simulated=simulated)
+
+
+def test_checks_that_were_broken_off_while_going_well_cost_no_try(rig):
+    rig.each_hop = lambda _: rig.view.get("done") and rig.order(FINISH)
+    for _ in range(MOST_CHECKS):
+        assert rig.scores(rig.ride(CHECK, "two"))["two"][3:6] == (None, 1, 1)
+    assert not riding(rig).obstacle(CHECK, "two")
+
+
+def test_a_ride_ends_when_its_check_is_old_and_any_other_ending_is_announced(rig, monkeypatch):
+    judged(rig, "two", True)
+    monkeypatch.setattr("mubridge_host.station.live.chair.driving.LONGEST_RIDE_SECONDS", 5)
+    assert rig.ride(DRIVE, "two").ending == endings.RIDE_TOO_LONG
+
+    def unplug(_):
+        if rig.time_s > 2:
+            raise MubridgeError("The port has gone.")
+
+    rig.each_hop = unplug
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    rig.ride(DRIVE, "two")
+    assert rig.view["prompt"]["speech"] == "Stopped. The port has gone."
+
+
 def test_a_check_counts_for_its_own_model_until_one_fails(rig, simulated_bundle):
     judged(rig, "scan", True)
     judged(rig, "scan", None)
@@ -211,8 +271,7 @@ def test_a_check_counts_for_its_own_model_until_one_fails(rig, simulated_bundle)
     judged(rig, "scan", True)
     judged(rig, "scan", False)
     assert riding(rig).obstacle(DRIVE, "scan")
-    path.unlink()
-    assert riding(rig).models["scan"].origin == "made from other people"
+    assert path.exists() and riding(rig).models["scan"].origin == "made from other people"
     models = riding(rig, deployed=simulated_bundle("auto"), simulated=False).models
     assert [model.origin[:4] for model in models.values()] == ["made", "inst", "inst"]
 
@@ -285,14 +344,8 @@ def test_the_simulator_takes_only_a_chair_s_configuration(tmp_path):
     assert folder.chair_settings()["chair"]["kind"] == "switches"
 
 
-def restored(tmp_path, version):
-    stored = ROOT / f"tests/stored/station-{version}/backup.zip"
-    with (folder := Folder(tmp_path)).locked(), stored.open("rb") as file:
-        return backup.restore(folder, file)
-
-
 def test_version_1_records_gain_rides_and_lose_nothing(tmp_path):
-    records = restored(tmp_path, 1).records
+    records = stored_person(tmp_path, 1).records
     before = list(records.each_with_trials()), records.prescriptions()
     assert records.rides() == []
     ride = Ride(records.begin(str(TODAY), CHECK, "two", "", False), "two", "", True)
@@ -303,7 +356,7 @@ def test_version_1_records_gain_rides_and_lose_nothing(tmp_path):
 
 
 def test_version_2_records_open(tmp_path):
-    person = restored(tmp_path, 2)
+    person = stored_person(tmp_path, 2)
     stored = Riding(person, "2027-01-04", None, True)
     assert (stored.recommended, stored.obstacle(DRIVE, "direct")) == ("direct", "")
     assert Bundle.load(stored.models["direct"].path).classes == ("rest", *MOVES)

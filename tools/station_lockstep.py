@@ -84,7 +84,9 @@ class Lockstep:
         return self.ride(NAVIGATION, length)
 
     def ride(self, kind: str, choice: str, course: str = "", **more: Any) -> Session:
-        job = Job(kind, choice, self.person, self.day, Settings(), None, True, course=course)
+        job = Job(
+            kind, choice, self.person, self.day, Settings(link="virtual"), None, True, course=course
+        )
         return self._play(replace(job, **more))
 
     def scores(self, session: Session) -> dict[str, Ride]:

@@ -20,7 +20,7 @@ import aiohttp
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from mubridge_host.station.prescription import ASSIST, BRAIN, GUIDED, Prescription
-from mubridge_host.station.store import records
+from mubridge_host.station.store import backup, records
 from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.store.person import RECORDS, Person
 
@@ -200,6 +200,13 @@ def enrol(path: Path, name: str = "Ada", day: date | None = None, **plan: Any) -
     with (folder := Folder(path)).locked():
         prescription = Prescription(**{"side": "right", **plan})
         return folder.add_person(name, str(day or date.today()), prescription)
+
+
+def stored_person(path: Path, version: int) -> Person:
+    """Version 2's is a simulated rider, who passed the direct scheme's check on 4 January 2027."""
+    stored = Path(__file__).parent.parent / f"tests/stored/station-{version}/backup.zip"
+    with (folder := Folder(path)).locked(), stored.open("rb") as file:
+        return backup.restore(folder, file)
 
 
 def invent_history(person: Person, days: int, skipped: float = 0.0) -> None:

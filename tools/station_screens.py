@@ -10,7 +10,16 @@ from pathlib import Path
 
 from playwright.sync_api import Page, expect
 
-from station_rig import PHONE, TABLET, StationProcess, add_person, chromium, enrol, invent_history
+from station_rig import (
+    PHONE,
+    TABLET,
+    StationProcess,
+    add_person,
+    chromium,
+    enrol,
+    invent_history,
+    stored_person,
+)
 
 
 def walk(page: Page, out: Path) -> None:
@@ -63,7 +72,7 @@ def walk(page: Page, out: Path) -> None:
     press("Pairing card", "link")
     shoot("card")
     press("Kit", "link")
-    page.get_by_text("Board and exoskeleton", exact=True).click()
+    page.get_by_text("Board and controller", exact=True).click()
     shoot("kit")
     press("mubridge", "link")
     press("Made-up history", "link")
@@ -72,6 +81,30 @@ def walk(page: Page, out: Path) -> None:
     press("Report", "link")
     shoot("report")
     page.pdf(path=out / "report.pdf", format="A4")
+    press("mubridge", "link")
+    press("Rider Stored", "link")
+    press("Chair", "link")
+    shoot("chair")
+    page.get_by_text("1. Teach").click()
+    press("Start calibration")
+    page.wait_for_selector("#cue[data-look=go]:has-text('Forward')")
+    shoot("grid", whole=False)
+    for step, course in (("practise", "forest"), ("practise", "indoor"), ("check", None)):
+        press("STOP")
+        press("Finish")
+        page.wait_for_url("**/sessions/*")
+        shoot(f"result-before-{course or step}")
+        press("Chair", "link")
+        section = page.locator(f"#{step}")
+        section.evaluate("details => details.open = true")
+        section.locator("[value=direct]").check()
+        if course:
+            section.locator(f"[value={course}]").check()
+        section.locator("button").click()
+        if course:
+            page.locator("#counts", has_text="1 move").wait_for()
+        page.wait_for_selector("#cue[data-look=go]:has-text('think')")
+        shoot(course or step, whole=False)
 
 
 def main(out: Path) -> None:
@@ -79,6 +112,7 @@ def main(out: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         person = enrol(Path(folder), "Made-up history", date.today() - timedelta(90))
         invent_history(person, 90, skipped=0.3)
+        stored_person(Path(folder), 2)
         with StationProcess(Path(folder), "--simulate", "--speed", 3) as station, chromium() as web:
             page = web.new_page(viewport=TABLET)
             page.on("console", lambda message: print(message.text, file=sys.stderr))

@@ -20,6 +20,8 @@ BUDGET_PER_MINUTE = 0.25  #: of unwanted commands; therapy's is 1
 EFFORTS, FEWEST_HITS = 12, 9
 QUIET_SECONDS = 60
 CUED_SECONDS = 5
+#: A ride may last no longer than this on one check, whatever any clock says of the day.
+LONGEST_RIDE_SECONDS = 8 * 3600
 TALK = "talk"
 
 _TALKING = Announcement(
@@ -67,7 +69,7 @@ class Check:
         self._misses: Counter[str] = Counter()
         self._delays: list[float] = []
         self._unwanted = self._quiet_hops = 0
-        self.done = 0  #: efforts
+        self._done = 0
         self.announcement = RELAX
         self._passed: bool | None = None
         self._reason = ""
@@ -80,14 +82,9 @@ class Check:
 
     @property
     def result(self) -> Result:
-        counts = self.done, self.done - self._misses.total(), self._unwanted
+        counts = self._done, self._done - self._misses.total(), self._unwanted
         delay_s = median(self._delays) if self._delays else None
         return Result(self._passed, self._reason, *counts, self._quiet_hops * HOP_SECONDS, delay_s)
-
-    @property
-    def percent_done(self) -> int:
-        quiet = self._quiet_hops * HOP_SECONDS / 60 / QUIET_MINUTES
-        return round(70 * quiet + 30 * self.done / EFFORTS)
 
     def _conduct(self) -> Steps[None]:
         each = EFFORTS // len(_QUIET)
@@ -164,7 +161,7 @@ class Check:
             yield
         command, delay_s = efforts.command, efforts.now_s - asked_s
         is_meant = delay_s >= REACTION_SECONDS and (any_effort or command == name)
-        self.done += 1
+        self._done += 1
         if command and is_meant and (any_effort or not efforts.has_rival(name)):
             self._delays += [delay_s] * cued
             return
@@ -173,7 +170,7 @@ class Check:
             self._count_unwanted()
         if self._misses.total() > EFFORTS - FEWEST_HITS:
             raise _Failed(
-                f"The kit missed {self._misses.total()} of your first {self.done} efforts, and "
+                f"The kit missed {self._misses.total()} of your first {self._done} efforts, and "
                 f"must read {FEWEST_HITS} of {EFFORTS}."
             )
         if 2 * self._misses[name] > sum(asked == name for asked, _ in self._asked):

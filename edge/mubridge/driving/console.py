@@ -4,12 +4,14 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 from mubridge.driving.announcements import Announcement
 from mubridge.errors import MubridgeError
 
 SPEAKER = "espeak-ng"
 _CALL_EVERY_SECONDS = 6
+_LAST_WORDS_SECONDS = 4
 
 #: A hop's time, what the rider is to know, and whether they are calling the attendant.
 Report = tuple[float, Announcement, bool]
@@ -32,7 +34,13 @@ class Console:
     def __enter__(self) -> "Console":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: object, *_: object) -> None:
+        """The chair has stopped by now. If that was no choice of anybody's, say so."""
+        if isinstance(error, Exception):
+            self._speak(f"Stopped. {str(error).partition('. ')[0]}")
+            with suppress(subprocess.TimeoutExpired):
+                if self._speaking:
+                    self._speaking.wait(_LAST_WORDS_SECONDS)
         self._speak("")
 
     def show(self, reports: list[Report]) -> None:

@@ -22,6 +22,8 @@ from mubridge_firmware import protocol
 #: Being moved, and seeing it, lower the same rhythms as imagining it does.
 AFTERMATH_SECONDS = 1.6
 LONGEST_SETTLING_SECONDS = 20
+#: Talk begins a menu again and again, and its end, where the chair parks, might never come.
+LONGEST_UNDECIDED_SECONDS = 40
 UNLOCK_REST_SECONDS = 4
 _ANSWER_HOPS = hops(0.4)  # by when a controller that was going to move has said so
 _ATTENDANT = protocol.ARM_BUTTON | protocol.HOLD_TO_RUN
@@ -54,7 +56,7 @@ class Driver:
     ) -> None:
         self._efforts, self._menus, self._note = Efforts(classes), menus, note
         self._status, self._was_sent, self._command = Status(), True, STAND
-        self._wait_s = 0.0
+        self._wait_s = self._chosen_s = 0.0
         self.announcement = Announcement(opening, opening, symbol=PARK)
         self.parked, self.calling = True, False
         self.move: str | None = None
@@ -145,6 +147,7 @@ class Driver:
                 action = dict(offer.shown.choices).get(name)
                 if not action or (not offer.any_effort and efforts.has_rival(name)):
                     raise self._refusal(announcements.DOUBT)
+                self._chosen_s = efforts.now_s
                 return action, None if offer.any_effort else name
         raise _Park(announcements.IDLE)
 
@@ -190,6 +193,8 @@ class Driver:
         return Announcement("Calling the attendant", "Calling the attendant", "", CALL, ALARM)
 
     def _drive(self) -> Steps[Announcement]:
+        if self._efforts.now_s > self._chosen_s + LONGEST_UNDECIDED_SECONDS:
+            raise _Park(announcements.IDLE)
         action, name = yield from self._choose(self._menus.driving())
         if action == TURN:
             yield from self._settle(Announcement("Turn. Relax", "Turn", symbol="cross"))

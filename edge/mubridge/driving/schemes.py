@@ -87,7 +87,7 @@ class Menus:
             f"Think {name}." if name == action else f"Think {name} for {action}."
             for name, action in choices
         )
-        shown = Announcement(words, speech, detail, "", GO, choices, cued=False)
+        shown = Announcement(words, speech, detail, CARRY_ON, GO, choices, cued=False)
         return Offer(shown, REACTION_SECONDS, SELF_PACED_SECONDS)
 
     def _rarer(self) -> list[Offer]:

@@ -52,6 +52,10 @@ class Job:
         return (self.kind, self.choice) != (THERAPY, PASSIVE)
 
     @property
+    def has_made_up_eeg(self) -> bool:
+        return self.simulated or (self.needs_cap and self.settings.board == "synthetic")
+
+    @property
     def trains(self) -> bool:
         return self.kind == NAVIGATION or bool(self.protocol and self.protocol.task != PASSIVE)
 

@@ -63,8 +63,9 @@ class Riding:
 
     def _model(self, scheme: str) -> RideModel:
         for session, ride in self._of(NAVIGATION, scheme):
-            if ride.passed and (path := self.person.model(session.number, scheme)).exists():
-                return RideModel(path, "your own", ride)
+            own = RideModel(self.person.model(session.number, scheme), "your own", ride)
+            if ride.passed and own.path.exists() and own.digest == ride.model:
+                return own
         if self.deployed and scheme in schemes_for(Bundle.load(self.deployed).classes):
             return RideModel(self.deployed, "installed with the kit")
         shipped = "builtin:hands-feet-8" if scheme == DIRECT else "builtin:hands-8"
@@ -105,7 +106,8 @@ class Riding:
         """Empty if that may start. Nothing bars the simulator."""
         if kind == CHECK:
             today = [ride for session, ride in self.checks(scheme) if session.day == self.day]
-            failed = [ride for ride in today if not ride.passed and (ride.efforts or ride.unwanted)]
+            # One that is broken off counts too, if it was going badly.
+            failed = [r for r in today if not r.passed and (r.unwanted or r.hits < r.efforts)]
             if len(failed) >= MOST_CHECKS:
                 return f"That is {MOST_CHECKS} checks today. Calibrate again, or try tomorrow."
         elif kind == DRIVE:

@@ -96,6 +96,6 @@ class HandPlan:
         keep = job.person.model(self._journal.saved.number)
         return Calibration(stage, job.protocol, self._side, self._trainer, known, own, keep, chance)
 
-    def conclude(self) -> None:
+    def conclude(self, ending: str) -> None:
         if isinstance(self._activity, Calibration) and (answer := self._activity.conclude()):
             answer.record(self._journal)

@@ -39,8 +39,7 @@ class Journal:
 
                 classes = self._bundle.classes if self._bundle else ()
                 self._outlet = stack.enter_context(Outlet(job.settings.lsl_outlet, classes))
-            made_up = job.needs_cap and job.settings.board == "synthetic"
-            simulated = job.simulated or made_up or (job.moves and is_virtual(job.settings.link))
+            simulated = job.has_made_up_eeg or (job.moves and is_virtual(job.settings.link))
             number = self._records.begin(job.day, job.kind, job.choice, self._side, simulated)
             #: The session as the disk has it. The screen counts these, so it never overstates.
             self.saved = self._records.session(number)

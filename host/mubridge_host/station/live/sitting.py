@@ -18,7 +18,7 @@ class Plan(Protocol):
 
     def begin(self, chance: random.Random) -> Activity: ...
 
-    def conclude(self) -> None:
+    def conclude(self, ending: str) -> None:
         """Once the devices and the recording are closed."""
 
 
@@ -40,5 +40,5 @@ class Sitting:
 
     def conclude(self) -> Outcome:
         self._journal.end(ending=self._ending)
-        self._plan.conclude()
+        self._plan.conclude(self._ending)
         return Outcome(self._journal.saved.number)

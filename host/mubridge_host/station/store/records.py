@@ -183,7 +183,7 @@ class Records:
         row = {"day": day, "kind": kind, "choice": choice, "side": side, "simulated": simulated}
         with self._open() as database:
             # Only now, since reading or backing up must also work on a full disk.
-            if (version := _version(database)) < FORMAT_VERSION:
+            if kind in CHAIR_KINDS and (version := _version(database)) < FORMAT_VERSION:
                 database.executescript(f"BEGIN; {''.join(_SCHEMAS[version:])}")
             return _insert(database, "sessions", row)
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-CHAIR_RADIUS = 0.33
+from mubridge.emulator.chair import RADIUS_METRES
+
+CHAIR_RADIUS = RADIUS_METRES
 CHECKPOINT_RADIUS = 0.9
 
 Point = tuple[float, float]

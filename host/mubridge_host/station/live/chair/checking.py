@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-from mubridge.driving.check import Check
+from mubridge.driving.check import EFFORTS, QUIET_MINUTES, Check
 from mubridge.driving.schemes import Menus
 from mubridge_host.station.live.chair.steered import Steered
 from mubridge_host.station.live.stage import Stage, Steps
@@ -31,4 +31,6 @@ class Checking(Steered):
         return self._ride._replace(**result)
 
     def report(self) -> dict[str, Any]:
-        return {"done": self._check.percent_done, "goal": 100, "unit": "% of the check"}
+        result = self._check.result
+        quiet = f"{result.watched_s / 60:.1f} of {QUIET_MINUTES} quiet minutes"
+        return {"done": result.efforts, "goal": EFFORTS, "unit": "efforts", "counts": [quiet]}

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mubridge.driving.check import LONGEST_RIDE_SECONDS
 from mubridge.driving.driver import Driver
 from mubridge.driving.moves import MOVES
 from mubridge.driving.schemes import Menus
+from mubridge_host.station.endings import RIDE_TOO_LONG
 from mubridge_host.station.live.chair.steered import Steered
 from mubridge_host.station.live.stage import Stage, Steps
 from mubridge_host.station.messages import ANSWER
@@ -23,7 +25,12 @@ class Driving(Steered):
         try:
             yield from self._steer(self._driver, self._follow)
         finally:
-            self._driver.interrupt()
+            if not self.ending():
+                self._driver.interrupt()
+
+    def ending(self) -> str:
+        is_over = self._stage.clock.now_s > LONGEST_RIDE_SECONDS and not self._driver.move
+        return RIDE_TOO_LONG if is_over else ""
 
     def _follow(self) -> None:
         if self._stage.was_ordered(ANSWER):

@@ -4,12 +4,14 @@ import math
 import random
 from collections import Counter
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any
 
 from mubridge.driving.announcements import GO, PLAIN
 from mubridge.driving.moves import FORWARD, LEFT, RIGHT
 from mubridge.emulator.chair import Pose
-from mubridge.recorder.brainvision import CUE, Marker
+from mubridge.errors import MubridgeError
+from mubridge.recorder.brainvision import BAD, CUE, Marker
 from mubridge_host.observation import AOMI, MI
 from mubridge_host.station import paradigm
 from mubridge_host.station.endings import ALL_DONE
@@ -48,8 +50,19 @@ class Navigation:
         return ALL_DONE if self._done == len(self._cues) else ""
 
     def trial(self) -> Steps:
-        stage, label = self._stage, self._cues[self._done]
+        stage = self._stage
         yield from self._pause()
+        began_s, done = stage.clock.now_s, self._done
+        try:
+            yield from self._phases(self._cues[done])
+        finally:
+            if self._done == done:
+                with suppress(MubridgeError):  # a failed recorder may be why
+                    broken = Marker(BAD, "broken off", began_s, stage.clock.now_s - began_s)
+                    stage.journal.recorder.mark(broken)
+
+    def _phases(self, label: str) -> Steps:
+        stage = self._stage
         standing = yield from self._phase(_STANDING, "standing", paradigm.STANDING_SECONDS)
         told = Prompt(PLAIN, label.capitalize(), label, detail="Begin at the beep.", symbol=label)
         cue = yield from self._phase(told, f"cue-{label}", paradigm.CUE_SECONDS)
@@ -92,7 +105,7 @@ class Navigation:
         counts = Counter(self._cues[: self._done])
         return min(counts[label] for label in CUES) >= paradigm.FEWEST_TRIALS
 
-    def conclude(self) -> None:
+    def conclude(self, ending: str) -> None:
         stage, journal = self._stage, self._stage.journal
         if not self._has_enough:
             return

@@ -1,14 +1,16 @@
 """The model and the activity of a wheelchair session."""
 
+import os
 import random
 
+from mubridge import electrodes
 from mubridge.bundle import Bundle
 from mubridge.driving.schemes import Menus, trained_delay_s
 from mubridge.emulator.chair import Pose, VirtualChair
 from mubridge.errors import MubridgeError
-from mubridge.link import Link
+from mubridge.link import Link, parse_link
 from mubridge.sample_clock import SampleClock
-from mubridge.sources import Source
+from mubridge.sources import Source, StreamInfo
 from mubridge_host.station.live.chair.checking import Checking
 from mubridge_host.station.live.chair.course import Course
 from mubridge_host.station.live.chair.driving import Driving
@@ -21,9 +23,16 @@ from mubridge_host.station.live.stage import Activity, Stage
 from mubridge_host.station.live.trainer import Trainer
 from mubridge_host.station.messages import Job
 from mubridge_host.station.riding import Riding
-from mubridge_host.station.store.records import CHECK, COURSE, Ride
+from mubridge_host.station.store.records import CHECK, COURSE, DRIVE, Ride
 from mubridge_host.station.store.reserve import Reserve
 from mubridge_host.station.worlds import world
+
+
+def _is_emulated(link: str) -> bool:
+    kind, name = parse_link(link)
+    return kind == "virtual" or (
+        kind == "serial" and os.path.realpath(name).startswith("/dev/pts/")
+    )
 
 
 class ChairPlan:
@@ -39,7 +48,7 @@ class ChairPlan:
         self._job, self._trainer, info = job, trainer, source.info
         self._bundle = self._virtual = wheels = None
         if not trainer:
-            self._choose_model()
+            self._choose_model(info)
             if job.kind == COURSE:
                 place = world(job.course)
                 self._virtual = VirtualChair(job.chair, Pose(*place.start), place.clearance)
@@ -50,13 +59,22 @@ class ChairPlan:
         clock, rhythms = SampleClock(info.rate_hz, job.speed), trainer and Rhythms(info, None)
         self.stage = Stage(screen, clock, journal, rhythms, wheels=wheels)
 
-    def _choose_model(self) -> None:
+    def _choose_model(self, info: StreamInfo) -> None:
         job, scheme = self._job, self._job.choice
         riding = Riding(job.person, job.day, job.deployed, job.simulated)
         if obstacle := riding.obstacle(job.kind, scheme):
             raise MubridgeError(obstacle)
+        if job.kind == DRIVE and job.has_made_up_eeg and not _is_emulated(job.link):
+            raise MubridgeError("This EEG is not a person's, so it may not drive a real chair.")
         model, check = riding.models[scheme], riding.last_check(scheme)
         self._bundle, self._digest = Bundle.load(model.path), model.digest
+        if len(electrodes.shared(self._bundle.channels, info.channels)) < len(
+            self._bundle.channels
+        ):
+            raise MubridgeError(
+                f"This model needs the electrodes {', '.join(self._bundle.channels)}. Calibrate in "
+                "the forest first, with the ones that you are wearing."
+            )
         delay_s = (check and check.delay_s) or trained_delay_s(self._bundle)
         self._menus = Menus(self._bundle.classes, scheme, delay_s)
 
@@ -76,5 +94,5 @@ class ChairPlan:
             self._activity = Driving(*start, ride)
         return self._activity
 
-    def conclude(self) -> None:
-        self._activity.conclude()
+    def conclude(self, ending: str) -> None:
+        self._activity.conclude(ending)

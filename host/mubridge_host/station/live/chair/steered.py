@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from mubridge.driving.announcements import Announcement
+from mubridge.driving.announcements import ALARM, Announcement
 from mubridge.loop import Steering
 from mubridge.recorder.brainvision import RESPONSE, Marker
+from mubridge_host.station.endings import FINISHED_EARLY
 from mubridge_host.station.live.prompts import Prompt
 from mubridge_host.station.live.stage import Stage, Steps
 from mubridge_host.station.store.records import Ride
+
+_LAST_WORDS_MOMENTS = 200  # about 4 s
 
 
 class Announcing(Steering, Protocol):
@@ -42,7 +45,7 @@ class Steered:
                     stage.journal.save_ride(self.scored())
 
     def ending(self) -> str:
-        return ""
+        raise NotImplementedError
 
     def scored(self) -> Ride:
         raise NotImplementedError
@@ -53,5 +56,15 @@ class Steered:
     def report(self) -> dict[str, Any]:
         return {}
 
-    def conclude(self) -> None:
-        self._stage.journal.end_rides(self.scored())
+    def conclude(self, ending: str) -> None:
+        """An ending that nobody chose is announced, as any other stop is."""
+        stage = self._stage
+        stage.journal.end_rides(self.scored())
+        if ending not in (self.ending(), FINISHED_EARLY):
+            stage.show(Prompt(ALARM, "Stopped", f"Stopped. {ending}", detail=ending, symbol="stop"))
+            for _ in range(_LAST_WORDS_MOMENTS):
+                if not stage.linger(self):
+                    return
+
+    def trial(self) -> Steps:
+        raise NotImplementedError
