@@ -145,7 +145,7 @@ def test_the_station_s_link_lasts_and_stays_out_of_its_log(machine, archives):
         Kit(machine).install(archives / "station", compiled=False)
         links.append(Kit(machine).status()[-1])
     assert links[0] == links[1] and links[0].startswith("Pairing link: https://10.42.0.1:8750/?")
-    assert sorted(path.name for path in layout.releases.iterdir()) == ["2", "3"]
+    assert sorted(path.name for path in layout.releases.iterdir()) == ["1", "3"]
     assert "power-off" in (layout.root / "etc/polkit-1/rules.d/50-mubridge.rules").read_text()
     layout.settings.write_text('listen = "127.0.0.1:0"')
     command = [layout.current / "bin/mubridge", "service", "--settings", layout.settings]
@@ -192,6 +192,31 @@ def test_a_release_that_does_not_start_is_taken_back(machine, second):
     with pytest.raises(MubridgeError, match="back on release 1"):
         Kit(machine).install(second, compiled=False)
     assert everything(machine) == before
+
+
+def test_installing_an_archive_again_keeps_the_way_back(machine, second):
+    for _ in range(2):
+        Kit(machine).install(second, compiled=False)
+    machine.layout.settings.unlink()
+    Kit(machine).rollback()
+    assert machine.running == "first.mubridge"
+
+
+def test_status_shows_the_rest_beside_a_mistake_in_the_settings(machine):
+    machine.layout.settings.write_text("prot = 1")
+    release, _, password, mistake = Kit(machine).status()
+    assert "first.mubridge" in release and "password" in password
+    assert "cannot start" in mistake and "prot is not known" in mistake
+
+
+def test_the_self_test_finds_a_station_that_could_not_train(machine, archives, monkeypatch):
+    def unpack(wheels, folder, real=release._unpack):
+        real(wheels, folder)
+        (next(folder.glob("lib/*/site-packages")) / "sklearn.py").write_text("1 / 0")
+
+    monkeypatch.setattr(release, "_unpack", unpack)
+    with pytest.raises(MubridgeError, match="failed its self-test"):
+        Kit(machine).install(archives / "station", compiled=False)
 
 
 def test_a_kill_at_any_step_leaves_a_whole_release(machine, archives, second):

@@ -182,7 +182,8 @@ def test_a_kit_s_own_settings_override_only_what_they_name(tmp_path):
         ("actions = ['left']", "name each class once"),
         ("actions = ['feet=open']", "The classes are"),
         ("subject = '../ann'", "letters and digits"),
-        ("scheme = 'direct'", "direct"),
+        ("scheme = 'direct'\nlink = 'virtual:chair'", "direct"),
+        ("station = true\nrecord = false\nlink = 'virtual'", "cannot take record = false"),
         ("link = COM3", "not TOML"),
     ],
 )
@@ -194,6 +195,14 @@ def test_a_mistake_in_the_settings_ends_it_for_good(tmp_path, own, cause):
     assert (result.returncode, cause in message) == (BAD_SETTINGS, True), message
     unit = (ROOT / "host/mubridge_host/deploy/system/mubridge.service").read_text()
     assert f"RestartPreventExitStatus={BAD_SETTINGS}\n" in unit
+
+
+@pytest.mark.parametrize(("name", "cause"), [("typo.toml", "no file"), ("release", "Cannot read")])
+def test_settings_that_cannot_be_read_are_a_mistake_too(tmp_path, name, cause):
+    folder, _, data = release(tmp_path)
+    options = "--release", folder, "--settings", tmp_path / name, "--folder", data, "--check"
+    result = mubridge("service", *options)
+    assert (result.returncode, cause in result.stderr) == (BAD_SETTINGS, True), result.stderr
 
 
 def test_a_bundle_with_no_control_drives_nothing(tmp_path):
@@ -254,6 +263,7 @@ def test_it_outlasts_missing_devices_replugging_and_a_clock_that_jumps(tmp_path,
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
     }
     command = [sys.executable, "-c", UNDER_FAKETIME, "service", "--release", folder]
+    own.touch()
     command += ["--settings", own, "--folder", data]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices:
         notices.bind(f"\0{tmp_path}")

@@ -36,6 +36,8 @@ def service(
     notifier, layout = Notifier(), Layout()
     with suppress(KeyboardInterrupt):
         try:
+            if settings and not settings.exists():  # it may be what says to move nothing
+                raise MubridgeError(f"There is no file {settings}. Check --settings.")
             deployment = Deployment.open(
                 release or Path(sys.prefix), settings or layout.settings, folder or layout.data
             )

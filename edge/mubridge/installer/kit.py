@@ -17,7 +17,7 @@ from mubridge.atomic import atomic_write
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
 from mubridge.installer import hotspot, release, targets
-from mubridge.installer.layout import HOTSPOT_PASSWORD, KEY, SYSTEM, UNIT
+from mubridge.installer.layout import HOTSPOT_PASSWORD, KEY, MANIFEST, SYSTEM, UNIT
 from mubridge.installer.machine import Machine
 from mubridge.installer.manifest import Manifest
 from mubridge_firmware import keys
@@ -40,6 +40,16 @@ def _point(link: Path, target: Path) -> None:
 
 def _followed(link: Path) -> Path | None:
     return link.readlink() if link.is_dir() else None
+
+
+def _way_back(old: Path, new: Path) -> Path:
+    """An archive that is installed again, as after an interruption, keeps the release before."""
+    earlier = _followed(old / PREVIOUS)
+    with suppress(OSError):  # a damaged release must not stand in the way of its repair
+        again = (old / MANIFEST).read_bytes() == (new / MANIFEST).read_bytes()
+        if again and earlier and earlier != new:
+            return earlier
+    return old
 
 
 class Kit:
@@ -103,8 +113,11 @@ class Kit:
         if layout.hotspot.exists():
             host, (name, password) = hotspot.ADDRESS, hotspot.credentials(layout.hotspot)
             lines += [f"Wi-Fi network: {name}", f"Wi-Fi password: {password}"]
-        if link := self._machine.ask_service(current, "--pairing-link", host):
-            lines.append(f"Pairing link: {link}")
+        try:
+            if link := self._machine.ask_service(current, "--pairing-link", host):
+                lines.append(f"Pairing link: {link}")
+        except MubridgeError as error:  # the rest is most needed when something is wrong
+            lines.append(f"The service cannot start. {error}")
         return lines
 
     @contextmanager
@@ -169,7 +182,7 @@ class Kit:
     def _switch(self, new: Path) -> None:
         layout, machine = self._layout, self._machine
         if old := _followed(layout.current):
-            _point(new / PREVIOUS, old)
+            _point(new / PREVIOUS, _way_back(old, new))
         for link, target in layout.links().items():
             _point(link, target)
         machine.sync()  # or a power cut could keep the rename and lose what it points to

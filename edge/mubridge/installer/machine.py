@@ -77,7 +77,9 @@ class Machine:
     def ask_service(self, release: Path, *options: str) -> str:
         """Run that release's `mubridge service`, as the service's user."""
         user, group = self.account()
-        paths = ("--settings", self.layout.settings, "--folder", self.layout.data)
+        paths = ["--folder", self.layout.data]
+        if self.layout.settings.exists():
+            paths += ["--settings", self.layout.settings]
         rights = {"user": user, "group": group, "extra_groups": []} if os.geteuid() == 0 else {}
         return self.run(release / "bin/mubridge", "service", *paths, *options, umask=0o77, **rights)
 

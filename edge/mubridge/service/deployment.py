@@ -9,6 +9,7 @@ from mubridge.bundle import Bundle
 from mubridge.driving.ride import Ride
 from mubridge.errors import MubridgeError
 from mubridge.installer.layout import BUNDLE, SETTINGS
+from mubridge.link import parse_link
 from mubridge.loop import Loop
 from mubridge.service.notifier import Notifier
 from mubridge.service.settings import Settings
@@ -70,11 +71,25 @@ def check(settings: Settings, bundle: Bundle | None, name: object) -> None:
     """Refuse what no device, once plugged in, could mend. This opens none."""
     if bundle and not settings.allow_no_control:
         refuse_no_control(bundle, name, settings.link_address)
+    if settings.link_address and parse_link(settings.link_address) == ("serial", settings.port):
+        raise MubridgeError(f"The board and the link are both {settings.port}. Give each its own.")
     if settings.station:
         _station().check(settings)
     elif bundle:
+        _check_device_kind(settings)
         Loop(bundle, source(settings).info, settings.meanings)
         if settings.scheme:
             Ride(bundle, settings.scheme.lower(), True)
     else:
         raise MubridgeError("Without the station, a kit needs a bundle. Deploy with one.")
+
+
+def _check_device_kind(settings: Settings) -> None:
+    """A real controller says whether it is a hand or a chair only once it is plugged in."""
+    if settings.scheme and settings.actions:
+        raise MubridgeError("A scheme is for a chair, and actions are for a hand. Give only one.")
+    kind, chair = parse_link(settings.link_address or "virtual")
+    if kind == "virtual" and settings.scheme and not chair:
+        raise MubridgeError(f"A scheme needs a chair's link, and the link is {settings.link}.")
+    if kind == "virtual" and settings.actions and chair:
+        raise MubridgeError(f"Actions need a hand's link, and the link is {settings.link}.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tomlkit
 
+from mubridge.errors import MubridgeError
 from mubridge.fields import Fields
 from mubridge.link import parse_link
 from mubridge.recorder.bids import label
@@ -60,8 +61,14 @@ class Settings:
         return settings
 
     def with_file(self, path: Path) -> "Settings":
-        with path.open("rb") as file:
-            return self.with_fields(Fields(read_toml(file, str(path)).unwrap(), str(path)))
+        try:
+            with path.open("rb") as file:
+                return self.with_fields(Fields(read_toml(file, str(path)).unwrap(), str(path)))
+        except (PermissionError, IsADirectoryError) as error:
+            raise MubridgeError(
+                f"Cannot read {path}: {error.strerror}. Make it a file that the service's user "
+                "may read."
+            ) from error
 
     def to_toml(self) -> str:
         return tomlkit.dumps({"format": FORMAT_VERSION, **asdict(self)})

@@ -9,7 +9,7 @@ from serial.tools import list_ports
 BY_ID = Path("/dev/serial/by-id")
 
 # By vendor and product. Most are common chips, so a kind is a good guess and no more.
-_KNOWN: dict[tuple[int, int | None], tuple[str, str]] = {
+KNOWN_DEVICES: dict[tuple[int, int | None], tuple[str, str]] = {
     (0x0403, 0x6015): ("cyton", "OpenBCI Cyton dongle"),  # FTDI's FT231X
     (0x2458, 0x0001): ("ganglion", "OpenBCI Ganglion dongle"),  # Bluegiga's BLED112
     (0x2E8A, 0x0005): ("controller", "Raspberry Pi Pico with MicroPython"),
@@ -35,5 +35,5 @@ def find_ports() -> list[Port]:
         if port.vid is not None:
             unknown = "other", port.product or f"USB device {port.vid:04x}:{port.pid or 0:04x}"
             path = stable.get(os.path.realpath(port.device), port.device)
-            ports.append(Port(path, *_KNOWN.get((port.vid, port.pid), unknown)))
+            ports.append(Port(path, *KNOWN_DEVICES.get((port.vid, port.pid), unknown)))
     return sorted(ports)

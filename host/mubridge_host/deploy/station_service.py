@@ -19,25 +19,35 @@ from mubridge_host.station.web import kit
 from mubridge_host.station.web.desk import Desk
 from mubridge_host.station.web.station import Station
 
-_PROCESSES = ("stage", "therapy", "calibration", "training_process")
+# The two processes, and what they import only once a calibration is under way.
+_LATER = (
+    "mubridge_host.station.live.__main__",
+    "mubridge_host.station.live.training_process",
+    "mubridge_host.training",
+    "mubridge_host.replaying",
+    "mubridge_host.models.riemann",
+    "pyriemann.tangentspace",
+)
 
 
 def check(settings: Settings) -> None:
     if not settings.link_address:
         raise MubridgeError("The station always has a link. To move nothing, give virtual.")
+    if not settings.record:
+        raise MubridgeError("The station records its sessions, so it cannot take record = false.")
     _devices(settings)
-    serving._split(settings.listen)
+    serving.split_listen(settings.listen)
 
 
 def try_out() -> None:
     """Sessions and training run in other processes, and would fail only on the day."""
-    for name in _PROCESSES:
-        import_module(f"mubridge_host.station.live.{name}")
+    for name in _LATER:
+        import_module(name)
 
 
 def pairing_link(deployment: Deployment, host: str) -> str:
-    own_host, port = serving._split(deployment.settings.listen)
-    host = host if own_host in serving._EVERYWHERE else own_host
+    own_host, port = serving.split_listen(deployment.settings.listen)
+    host = host if own_host in serving.EVERYWHERE else own_host
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     folder, https = _folder(deployment), deployment.settings.https
     idle = Station(folder, Access(folder.access), Desk(-1, None), None, None, https=https)

@@ -5,7 +5,7 @@ from pathlib import Path
 from mubridge.installer.layout import MANIFEST
 from mubridge.installer.manifest import Manifest, checksum
 from mubridge.service.settings import CONTROLLER_PORT, EEG_PORT
-from mubridge.sources.finding import _KNOWN
+from mubridge.sources.finding import KNOWN_DEVICES
 
 _HERE = Path(__file__).parent
 _PORTS = {"cyton": EEG_PORT, "controller": CONTROLLER_PORT}
@@ -13,7 +13,7 @@ _PORTS = {"cyton": EEG_PORT, "controller": CONTROLLER_PORT}
 
 def udev_rules() -> str:
     lines = ["# Stable names, no probing by ModemManager, and no 16 ms wait in the FTDI chip."]
-    for (vendor, product), (kind, description) in _KNOWN.items():
+    for (vendor, product), (kind, description) in KNOWN_DEVICES.items():
         if kind in _PORTS:
             rule = [
                 'ACTION!="remove", SUBSYSTEM=="tty"',

@@ -24,7 +24,7 @@ from mubridge_host.station.web.station import STATION, Station
 
 DEFAULT_PORT = 8750
 _STATIC = Path(__file__).parent / "web" / "static"
-_EVERYWHERE = ("0.0.0.0", "::")
+EVERYWHERE = ("0.0.0.0", "::")
 
 
 def serve(
@@ -40,7 +40,7 @@ def serve(
     heartbeat: Callable[[], None] = lambda: None,
 ) -> None:
     """`heartbeat` is called once it listens, and each second while it can answer."""
-    host, port = _split(listen)
+    host, port = split_listen(listen)
     if link:
         parse_link(link)
     if bundle:
@@ -59,7 +59,7 @@ def serve(
         asyncio.run(_run(station, host, port, heartbeat))
 
 
-def _split(listen: str) -> tuple[str, int]:
+def split_listen(listen: str) -> tuple[str, int]:
     """A lone port, or `:PORT`, stays on loopback."""
     host, port = listen.strip(), str(DEFAULT_PORT)
     if host.isdecimal() or (":" in host and not host.endswith("]")):
@@ -110,7 +110,7 @@ async def _run(station: Station, host: str, port: int, heartbeat: Callable[[], N
 
 
 def _announce(station: Station, host: str, port: int) -> None:
-    if host in _EVERYWHERE:
+    if host in EVERYWHERE:
         host = f"{socket.gethostname().partition('.')[0]}.local"
     station.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     link = kit.pairing_link(station, station.address)
