@@ -139,6 +139,15 @@ def test_an_update_and_a_rollback_keep_what_is_the_kit_s_own(machine, archives, 
     assert layout.settings.read_text() == 'subject = "bob"'
 
 
+def test_a_unit_that_was_made_by_hand_is_not_replaced(machine, archives):
+    unit = machine.layout.root / "etc/systemd/system/mubridge.service"
+    unit.parent.mkdir(parents=True)
+    unit.write_text("[Service]")
+    with pytest.raises(MubridgeError, match="back its people up"):
+        Kit(machine).install(archives / "station", compiled=False)
+    assert unit.read_text() == "[Service]" and not machine.layout.programs.exists()
+
+
 def test_the_station_s_link_lasts_and_stays_out_of_its_log(machine, archives):
     layout, links = machine.layout, []
     for _ in range(2):

@@ -18,7 +18,6 @@ from kit import require
 from mubridge_host.station.web import gate, scenery
 from mubridge_host.station.worlds import NAMES, world
 from mubridge_host.station.worlds.geometry import Footprints, Thing
-from station_rig import chromium
 
 # Too few pixels for the scene to thin them, however long the test is paused.
 SMALL = {"width": 400, "height": 240}
@@ -73,13 +72,6 @@ def origin():
     loop.call_soon_threadsafe(loop.stop)
     thread.join()
     loop.close()
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    program("chromium")
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

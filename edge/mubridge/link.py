@@ -114,6 +114,11 @@ class Link:
         """`send`, for a caller that keeps a record."""
         return Frame(self.send(action, hands, *arguments), action, hands, self.status)
 
+    def wrap_wires(self, wrap: Callable[[Wire], Wire]) -> None:
+        """The one that is open, and any that is opened after a loss."""
+        open_wire = self._open_wire
+        self._wire, self._open_wire = self._wire and wrap(self._wire), lambda: wrap(open_wire())
+
     def close(self) -> None:
         if self.status.connected:
             self.send(protocol.STOP)

@@ -49,8 +49,6 @@ class _TappedWire:
 
 
 def tap(link: Link) -> Answers:
-    """Listen on the link's wire, and on any that it opens after a loss."""
-    answers, open_wire = Answers(), link._open_wire
-    link._wire = link._wire and _TappedWire(link._wire, answers)
-    link._open_wire = lambda: _TappedWire(open_wire(), answers)
+    answers = Answers()
+    link.wrap_wires(lambda wire: _TappedWire(wire, answers))
     return answers

@@ -62,6 +62,12 @@ class Kit:
         manifest.verify(archive)
         if not machine.has("systemd-sysusers"):
             raise MubridgeError("This computer has no systemd, which a kit needs. Install it.")
+        for link in self._layout.links():
+            if link.exists() and not link.is_symlink():
+                raise MubridgeError(
+                    f"{link} is not the installer's, and would be lost. If a kit was made here by "
+                    "hand, back its people up. Then move that file away, and install again."
+                )
         self._layout.releases.mkdir(parents=True, exist_ok=True)
         with self._locked():
             self._prune()
