@@ -86,7 +86,7 @@ def test_a_rider_with_no_control_does_not_get_the_motors(page, tmp_path):
     with StationProcess(tmp_path, "--simulate", "--strength", 0, "--speed", 10) as station:
         open_chair(page, station, person)
         start(page, "check", "two")
-        expect(page.locator("#words")).to_have_text("Look about you")
+        expect(page.locator("#words")).to_contain_text("think", ignore_case=True)
         carry_on_until_the_result(page)
         expect(page.get_by_role("heading", level=1)).to_have_text("The check was not passed")
         press(page, "Chair", "link")
@@ -169,10 +169,10 @@ def test_run_speaks_the_check_and_keeps_a_real_chair_still_when_it_fails(
         speaker.chmod(0o700)
         with attended(controller):
             controller.set_switch("hold_to_run", True)
-            result = mubridge(*arguments, "--seconds", 140)
+            result = mubridge(*arguments, "--seconds", 70)
     assert "supervised use in a clear space" in result.stderr
     assert "Check not passed: the motors stay off" in result.stdout
-    assert "Look about you." in (tmp_path / "said").read_text()
+    assert "think" in (tmp_path / "said").read_text().lower()
     assert 1 not in levels(controller, 15)
     with CytonEmulator(SimulatedUser().read, speed=20) as board:
         board.inject("unplug", 5)

@@ -139,7 +139,8 @@ def test_an_update_and_a_rollback_keep_what_is_the_kit_s_own(machine, archives, 
     assert layout.settings.read_text() == 'subject = "bob"'
 
 
-def test_a_unit_that_was_made_by_hand_is_not_replaced(machine, archives):
+def test_a_unit_that_was_made_by_hand_is_not_replaced(tmp_path, archives):
+    machine = Sandbox(tmp_path)
     unit = machine.layout.root / "etc/systemd/system/mubridge.service"
     unit.parent.mkdir(parents=True)
     unit.write_text("[Service]")

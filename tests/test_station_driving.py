@@ -279,7 +279,9 @@ def test_a_check_counts_for_its_own_model_until_one_fails(rig, simulated_bundle)
 def test_the_recommendation_follows_what_was_measured(rig):
     assert riding(rig).recommended == "direct"
     judged(rig, "direct", False)
-    assert riding(rig).recommended == "two"
+    for hits, recommended in (22, "scan"), (23, "two"):
+        rig.person.records.save_rides(riding(rig).models["two"].scores._replace(hits=hits))
+        assert riding(rig).recommended == recommended
     judged(rig, "two", False)
     assert riding(rig).recommended == "scan"
     judged(rig, "two", True, TODAY + timedelta(1))

@@ -87,14 +87,15 @@ class Check:
         return Result(self._passed, self._reason, *counts, self._quiet_hops * HOP_SECONDS, delay_s)
 
     def _conduct(self) -> Steps[None]:
-        each = EFFORTS // len(_QUIET)
         try:
-            for block, shown in enumerate(_QUIET):
-                for name, cued in self._asked[block * each :][:each]:
+            # Six in a row, as in driving: efforts that crowd each other are harder to read.
+            for half in (0, 1):
+                for name, cued in self._asked[half::2]:
                     yield from self._settle()
                     yield from self._effort(name, cued)
                 yield from self._settle()
-                yield from self._stay_quiet(shown)
+                for shown in _QUIET[2 * half :][:2]:
+                    yield from self._stay_quiet(shown)
             self._passed, self._reason = True, "The check is passed."
         except _Failed as failure:
             self._passed, self._reason = False, str(failure)

@@ -13,7 +13,7 @@ from mubridge_host.station.store.records import CHECK, DRIVE, NAVIGATION, Ride, 
 
 #: A rider whose commands come by chance would pass in the end, if they could go on trying.
 MOST_CHECKS = 3
-GOOD_GAIN = 0.75  #: of the way from chance to no errors
+GOOD_GAIN = 0.9  #: of the way from chance to no errors
 
 
 class RideModel(NamedTuple):
@@ -26,11 +26,11 @@ class RideModel(NamedTuple):
         return hashlib.sha256(self.path.read_bytes()).hexdigest()
 
 
-def reads_well(scores: Ride | None) -> bool:
+def reads_well(scores: Ride | None, gain: float = GOOD_GAIN) -> bool:
     """By a calibration's held-out trials."""
     if not (scores and scores.passed) or scores.chance is None:
         return False
-    return scores.hits >= scores.efforts * (scores.chance + GOOD_GAIN * (1 - scores.chance))
+    return scores.hits >= scores.efforts * (scores.chance + gain * (1 - scores.chance))
 
 
 @dataclass(frozen=True)

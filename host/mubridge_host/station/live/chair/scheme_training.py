@@ -26,6 +26,7 @@ _WAYS = {
 # At the budget itself, a good rider would often make the two unwanted commands that fail a check.
 # A smaller budget would do no better: these few minutes of rest cannot show where it lies.
 _STRICTER_ODDS = 2
+_SEPARATING_GAIN = 0.7
 
 
 def _stricter(bundle: Bundle) -> Bundle:
@@ -57,7 +58,7 @@ class SchemesQuestion(NamedTuple):
             findings += [f"{title}. {label}: {text}" for label, text in rows]
             rides.append(self._kept(scheme, bundle))
             verdicts.append(bundle.verdict)
-            separating = separating or (bundle if reads_well(rides[-1]) else None)
+            separating = bundle if reads_well(rides[-1], _SEPARATING_GAIN) else separating
         control = any(ride.passed for ride in rides)
         verdict = NO_CONTROL if NO_CONTROL in verdicts and not control else NEEDS_CALIBRATION
         verdict = USABLE if USABLE in verdicts else verdict
