@@ -29,7 +29,7 @@ from mubridge_host.station.worlds import COURSES
 from station_lockstep import Lockstep
 from station_rig import enrol
 
-GIVE_UP_SECONDS = 15 * 60
+GIVE_UP_SECONDS = 10 * 60
 
 
 def rider(seed: int, strength: float, length: str) -> dict[str, Any]:
