@@ -1,9 +1,11 @@
 """The direct driver beside BrainFlow, and the choice between them."""
 
+import ctypes
 import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 from itertools import pairwise
 
 import numpy as np
@@ -15,9 +17,10 @@ from mubridge import Board, MubridgeError
 from mubridge.emulator.cyton import MAX_COUNT, UV_PER_COUNT, CytonEmulator, encode_packets, play
 from mubridge.emulator.faults import INJECTIONS
 from mubridge.sources import drivers
+from mubridge.sources.brainflow_driver import BrainFlowDriver
 from mubridge.sources.catalogue import CYTONS
 from mubridge.sources.cyton_packets import PACKET_BYTES, CytonParser
-from mubridge.sources.port import Address
+from mubridge.sources.port import Address, parse_address
 
 LAST_COUNT = 0x123456
 
@@ -168,3 +171,18 @@ def test_a_forced_driver_that_cannot_serve_is_refused(forced, board, advice, mon
         monkeypatch.setattr(drivers, "brainflow_problem", lambda: "It is broken")
     with pytest.raises(MubridgeError, match=advice):
         Board(board, "port", ["C3"])
+
+
+def test_an_interrupt_inside_brainflow_s_call_is_still_an_interrupt(monkeypatch):
+    class Interrupted:
+        @classmethod
+        def from_param(cls, _):
+            raise KeyboardInterrupt
+
+    call = ctypes.CDLL(None)["abs"]
+    call.argtypes = [Interrupted]
+    driver = BrainFlowDriver("synthetic", parse_address(None))
+    driver.open()
+    with closing(driver), pytest.raises(KeyboardInterrupt):
+        monkeypatch.setattr(driver._shim, "get_board_data_count", lambda: call(1))
+        driver.read(1, 0)

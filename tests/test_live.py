@@ -127,7 +127,7 @@ def test_the_servo_stops_within_300_ms(simulated_bundle, hand, mishap, message):
         assert 25 <= stopped_after_ms <= 300
         if message is not None:
             _, said = runtime.communicate(timeout=10)
-            assert runtime.returncode == bool(message)
+            assert runtime.returncode == bool(message), said
             assert message in said
             assert "Traceback" not in said
 

@@ -395,7 +395,7 @@ def manifest(**values):
         (lambda members, _: members | {RECORDS: members[RECORDS][:5000]}, "records"),
         (manifest(version=2), "later mubridge"),
         (manifest(person="../elsewhere"), "not a mubridge backup"),
-        (altered("PRAGMA user_version = 2"), "later mubridge"),
+        (altered("PRAGMA user_version = 3"), "later mubridge"),
         (altered("DROP TABLE trials"), "damaged"),
         (altered("PRAGMA ignore_check_constraints = 1; UPDATE sessions SET day = 'x'"), "damaged"),
         (altered("UPDATE prescriptions SET repetitions = 9999"), "repetitions must be"),

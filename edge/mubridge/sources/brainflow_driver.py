@@ -1,5 +1,6 @@
 """Any board, read through BrainFlow's native library."""
 
+import ctypes
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -75,6 +76,10 @@ class BrainFlowDriver:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except ctypes.ArgumentError as error:
+            if "KeyboardInterrupt" in str(error):  # it came while ctypes converted an array
+                raise KeyboardInterrupt from error
+            raise
         except BrainFlowError as error:
             code = BrainFlowExitCodes(error.exit_code).name
             raise MubridgeError(
