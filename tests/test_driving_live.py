@@ -67,7 +67,7 @@ def test_calibrated_in_the_forest_a_rider_finishes_a_course_with_each_scheme(pag
             start(page, "practise", scheme, course)
             carry_on_until_the_result(page)
             expect(page.get_by_text("You reached the finish.")).to_be_visible()
-            assert {"Unlock.", "Confirm.", "Forward.", "Left.", "Right."} <= set(page.said)
+            assert {"Forward.", "Done.", "Wait here."} <= set(page.said)
         audit(page)
         press(page, "Chair", "link")
         expect(page.get_by_role("region", name="Latest courses").locator("tbody tr")).to_have_count(
@@ -133,7 +133,7 @@ def test_real_motors_need_the_arming_and_the_hold_to_run(controller, tmp_path):
     person, forward = stored_person(tmp_path, 2), 10
     link = f"serial:{controller.port}"
     with (
-        StationProcess(tmp_path, *ABLE, "--speed", 4, "--link", link) as station,
+        StationProcess(tmp_path, *ABLE, "--speed", 3, "--link", link) as station,
         ScriptedScreen(station, day=date(2027, 1, 4)) as screen,
     ):
 

@@ -18,7 +18,7 @@ from mubridge_host import replay, train
 from mubridge_host.events import Event
 from mubridge_host.observation import hidden_spans
 from mubridge_host.station import endings, spreadsheet
-from mubridge_host.station.messages import FINISH, PAUSE, RESUME, SCREEN_LOST
+from mubridge_host.station.messages import ANSWER, FINISH, PAUSE, RESUME, SCREEN_LOST
 from mubridge_host.station.riding import MOST_CHECKS, Riding
 from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.store.person import Person
@@ -198,6 +198,23 @@ def test_being_moved_sets_off_no_further_move(rig):
 
     run_script(rig, script)
     assert rig.scores(rig.ride(COURSE, "direct", "forest"))["direct"].moves == 1
+
+
+def test_a_call_shows_until_it_is_answered(rig, monkeypatch):
+    def script(_):
+        while not rig.view.get("calling"):
+            yield
+        rig.obeys = False
+        yield from [None] * 500
+        assert rig.view["calling"]
+        rig.order(ANSWER)
+        yield from [None] * 5
+        rig.order(FINISH)
+
+    monkeypatch.setattr("mubridge_host.station.simulated_rider.next_move", lambda *_: "call")
+    run_script(rig, script)
+    assert rig.scores(rig.ride(COURSE, "scan", "forest"))["scan"].moves == 0
+    assert rig.view["calling"] is False
 
 
 def test_the_motors_need_today_s_check_and_then_move(rig):
