@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import socket
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -140,3 +141,8 @@ def _ask_kernel(root: Path) -> Throttling:
     alarmed = any_set(chips, "soctherm_oc", "oc?_event_cnt")
     slowed_now = any_set(coolers, r".*cpufreq.*|.*cpu-throttle-alert|cpu-balanced", "cur_state")
     return Throttling(low_now, low_now or low_ever, slowed_now, slowed_now or alarmed or None)
+
+
+def local_name() -> str:
+    """By which others on its network find it."""
+    return f"{socket.gethostname().partition('.')[0]}.local"

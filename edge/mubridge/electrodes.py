@@ -82,3 +82,7 @@ def apply_montage(montage: Sequence[str], inputs: int, owner: str) -> tuple[str,
             "Give one name for each input, in order."
         )
     return tuple(map(clean_name, montage)) + ("-",) * (inputs - len(montage))
+
+
+def has_all(wanted: Sequence[str], available: Sequence[str]) -> bool:
+    return len(shared(wanted, available)) == len(wanted)

@@ -1,6 +1,5 @@
 """A bundle, with the simulated EEG that it is timed on."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from mubridge import electrodes
 from mubridge.bench.result import printable
 from mubridge.bundle import BUILTIN, Bundle, locate
+from mubridge.checksum import checksum
 from mubridge.emulator.cyton import MAX_CHANNELS, board_for
 from mubridge.emulator.user import SimulatedUser
 from mubridge.guard.faults import Fault
@@ -31,7 +31,7 @@ class Workload:
     def open(cls, given: str | Path) -> "Workload":
         bundle, path = Bundle.load(given), locate(given)
         name = path.name if path == Path(given) else BUILTIN + path.stem
-        digest = hashlib.sha256(path.read_bytes()).hexdigest()
+        digest = checksum(path)
         return cls(printable(name), path.resolve(), digest, bundle)
 
     @property

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from mubridge.emulator.pins import Pins, hand_settings
@@ -25,18 +25,17 @@ def _boot(transport: Any, settings: dict, clock: Callable[[], float]) -> tuple[C
 class VirtualController(TerminalDevice):
     """Is the firmware's transport. `on_command` hears of each command applied.
 
-    `settings`, a checked configuration, stand in place of `hands`.
+    `settings` are a checked configuration, by default a right hand's.
     """
 
     def __init__(
         self,
         on_command: Callable[[], None] = lambda: None,
-        hands: Sequence[str] = ("right",),
         settings: dict | None = None,
     ) -> None:
         self.key = os.urandom(keys.KEY_SIZE)
         self._on_command = on_command
-        self._controller, self.pins = _boot(self, settings or hand_settings(*hands), time.monotonic)
+        self._controller, _ = _boot(self, settings or hand_settings("right"), time.monotonic)
 
     def _serve(self) -> None:
         channel = self._controller.channel

@@ -6,7 +6,6 @@ import fcntl
 import json
 import os
 import shutil
-import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from mubridge import keyring
 from mubridge.atomic import atomic_write
+from mubridge.computer import local_name
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
 from mubridge.installer import hotspot, release, targets
@@ -115,7 +115,7 @@ class Kit:
         if previous := _followed(current / PREVIOUS):
             with suppress(MubridgeError):  # after a rollback, it may be of a later format
                 lines.append(f"Rollback goes to release {previous.name}: {Manifest.load(previous)}")
-        host = f"{socket.gethostname().partition('.')[0]}.local"
+        host = local_name()
         if layout.hotspot.exists():
             host, (name, password) = hotspot.ADDRESS, hotspot.credentials(layout.hotspot)
             lines += [f"Wi-Fi network: {name}", f"Wi-Fi password: {password}"]

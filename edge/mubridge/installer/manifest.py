@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from mubridge.checksum import checksum
 from mubridge.errors import MubridgeError
 from mubridge.installer.layout import MANIFEST
 from mubridge.installer.targets import Platform
 
 FORMAT, FORMAT_VERSION = "mubridge-kit", 1
 _COPY_AGAIN = "Nothing was changed. Copy the archive again, and unpack all of it."
-
-
-def checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @dataclass(frozen=True)

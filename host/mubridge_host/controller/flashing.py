@@ -1,6 +1,5 @@
 """Installs the firmware, a configuration and the kit's key on a board."""
 
-import hashlib
 import secrets
 import tempfile
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import mpy_cross
 
 import mubridge_firmware
 from mubridge import keyring
+from mubridge.checksum import checksum
 from mubridge.errors import MubridgeError
 from mubridge_firmware import files, fitting, keys, pins
 from mubridge_firmware.fitting import HANDS
@@ -135,8 +135,7 @@ def _copy_package(remote: Remote) -> None:
         folder = Path(scratch)
         compile_firmware(folder)
         digests = {
-            path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-            for path in folder.rglob("*.mpy")
+            path.relative_to(folder).as_posix(): checksum(path) for path in folder.rglob("*.mpy")
         }
         remote.run("cp", "-r", _PACKAGE, f":{_PACKAGE}", is_long=True, cwd=folder)
     if remote.evaluate(_DIGESTS.format(names=list(digests))) != list(digests.values()):

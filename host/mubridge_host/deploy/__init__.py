@@ -7,11 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from mubridge.bundle import Bundle, locate
+from mubridge.checksum import checksum
 from mubridge.decoders.imported_runtimes import ONNX_FILE
 from mubridge.errors import MubridgeError
 from mubridge.fields import Fields
 from mubridge.installer import hotspot, layout
-from mubridge.installer.manifest import Manifest, checksum
+from mubridge.installer.manifest import Manifest
 from mubridge.installer.targets import TARGETS
 from mubridge.service import deployment, self_test
 from mubridge.service.settings import Settings

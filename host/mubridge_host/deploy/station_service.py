@@ -16,8 +16,6 @@ from mubridge_host.station.store import settings as stored
 from mubridge_host.station.store.access import Access
 from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.web import kit
-from mubridge_host.station.web.desk import Desk
-from mubridge_host.station.web.station import Station
 
 # The two processes, and what they import only once a calibration is under way.
 _LATER = (
@@ -46,12 +44,9 @@ def try_out() -> None:
 
 
 def pairing_link(deployment: Deployment, host: str) -> str:
-    own_host, port = serving.split_listen(deployment.settings.listen)
-    host = host if own_host in serving.EVERYWHERE else own_host
-    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    folder, https = _folder(deployment), deployment.settings.https
-    idle = Station(folder, Access(folder.access), Desk(-1, None), None, None, https=https)
-    return kit.pairing_link(idle, address)
+    address = serving.address(*serving.split_listen(deployment.settings.listen), host)
+    token = Access(_folder(deployment).access).token
+    return kit.pairing_link(address, token, deployment.settings.https)
 
 
 def run(deployment: Deployment, notifier: Notifier) -> None:

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from mubridge.checksum import checksum
 from mubridge.installer.layout import MANIFEST
-from mubridge.installer.manifest import Manifest, checksum
+from mubridge.installer.manifest import Manifest
 from mubridge.service.settings import CONTROLLER_PORT, EEG_PORT
 from mubridge.sources.finding import KNOWN_DEVICES
 

@@ -1,6 +1,5 @@
 """The station's own certificate. A headset's browser offers WebXR only over HTTPS."""
 
-import socket
 import ssl
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +9,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from mubridge.atomic import atomic_write
+from mubridge.computer import local_name
 from mubridge.errors import MubridgeError
 
 # Fixed, since the kit may have no clock. Browsers ask once whether to trust it, whatever these are.
@@ -34,7 +34,7 @@ def tls_context(path: Path) -> ssl.SSLContext:
 def _self_signed() -> bytes:
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "mubridge station")])
-    hosts = ("localhost", f"{socket.gethostname().partition('.')[0]}.local")
+    hosts = ("localhost", local_name())
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *_VALID)
         .add_extension(x509.SubjectAlternativeName(map(x509.DNSName, hosts)), critical=False)

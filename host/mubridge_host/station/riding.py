@@ -1,12 +1,12 @@
 """A person's wheelchair training: each scheme's model, the one to recommend, and what may start."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from mubridge.bundle import Bundle, locate
+from mubridge.checksum import checksum
 from mubridge.driving.schemes import DIRECT, SCHEMES, schemes_for
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.store.records import CHECK, DRIVE, NAVIGATION, Ride, Session
@@ -23,7 +23,7 @@ class RideModel(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+        return checksum(self.path)
 
 
 def reads_well(scores: Ride | None, gain: float = GOOD_GAIN) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +12,7 @@ import segno
 from aiohttp import web
 
 from mubridge.bundle import Bundle, locate
+from mubridge.computer import local_name
 from mubridge.errors import MubridgeError
 from mubridge.link import parse_link
 from mubridge_host.station.simulation import Simulation
@@ -71,6 +71,12 @@ def split_listen(listen: str) -> tuple[str, int]:
     return host.strip("[]") or "127.0.0.1", int(port)
 
 
+def address(host: str, port: int, name: str) -> str:
+    """As a screen reaches it. `name` stands for a host that means every network."""
+    host = name if host in EVERYWHERE else host
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def application(station: Station) -> web.Application:
     app = web.Application(middlewares=[gate.gate])
     app[STATION] = station
@@ -110,10 +116,8 @@ async def _run(station: Station, host: str, port: int, heartbeat: Callable[[], N
 
 
 def _announce(station: Station, host: str, port: int) -> None:
-    if host in EVERYWHERE:
-        host = f"{socket.gethostname().partition('.')[0]}.local"
-    station.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    link = kit.pairing_link(station, station.address)
+    station.address = address(host, port, local_name())
+    link = kit.pairing_link(station.address, station.access.token, station.https)
     print(f"Keeping its data in {station.folder.path}. Ctrl-C stops. Open:", file=sys.stderr)
     print(link, flush=True)
     if sys.stdout.isatty() and host not in ("127.0.0.1", "localhost", "::1"):

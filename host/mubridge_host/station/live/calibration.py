@@ -17,7 +17,6 @@ from mubridge_host.station.store.records import Trial
 
 CHECK_AT = FEWEST_TRIALS  #: trials of each cue, as are the next two
 FIRST_LOOK, LOOK_EVERY = 12, 6
-_CLEAN_SECONDS = 1.0
 
 
 class Runs:
@@ -34,13 +33,12 @@ class Runs:
 
     def rest(self, longer_s: float = 0.0) -> Steps:
         stage, protocol = self._stage, self._protocol
-        rhythms, start_s = stage.rhythms, stage.clock.now_s
-        assert rhythms
+        start_s = stage.clock.now_s
         stage.show(prompts.REST)
         rest_s = protocol.rest_s + longer_s + self._chance.uniform(0, protocol.jitter_s)
         yield from stage.wait(rest_s)
         if self.done < len(self.cues):
-            yield from stage.idle_until(lambda: rhythms.clean_s >= _CLEAN_SECONDS)
+            yield from stage.idle_until_clean()
         stage.journal.recorder.mark(Marker(CUE, REST, start_s, stage.clock.now_s - start_s))
         if self._break_at <= self.done < len(self.cues):
             self._break_at += self._run_length
@@ -168,9 +166,8 @@ class Calibration:
         yield from ()
 
     def report(self) -> dict[str, Any]:
-        finishing = "learn from the trials so far" if self._each >= FIRST_LOOK else "learn nothing"
         return {
-            "hint": f"If you finish now, the kit will {finishing}." * self._stage.is_paused,
+            "hint": self._stage.finishing_hint(self._each >= FIRST_LOOK),
             "done": self._stage.journal.saved.trials,
             "goal": len(self._runs.cues),
             "unit": "trials, or fewer" if self._protocol.stop_early else "trials",

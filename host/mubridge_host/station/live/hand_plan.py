@@ -77,8 +77,8 @@ class HandPlan:
 
     def _fitting(self, path: Path | str) -> Model | None:
         bundle = Bundle.load(path)
-        shared = electrodes.shared(bundle.channels, self._source.info.channels)
-        return Model(path, bundle) if len(shared) == len(bundle.channels) else None
+        fits = electrodes.has_all(bundle.channels, self._source.info.channels)
+        return Model(path, bundle) if fits else None
 
     def begin(self, chance: random.Random) -> Activity:
         self._activity = self._choose_activity(chance)

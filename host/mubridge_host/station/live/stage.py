@@ -25,6 +25,7 @@ from mubridge_host.station.live.screen import LEASE_SECONDS, Screen
 from mubridge_host.station.messages import FINISH, OPEN_HAND, PAUSE, RESUME, SCREEN_LOST, Order
 
 LONGEST_IDLE_SECONDS = 30 * 60
+_CLEAN_SECONDS = 1.0
 _ORDER_SECONDS = 2  # an order that took longer to come may no longer be wanted
 
 Steps = Generator[None, None, None]
@@ -190,6 +191,16 @@ class Stage:
     def idle_until(self, condition: Callable[[], object]) -> Steps:
         while not condition():
             yield from self.hop(counts=False)
+
+    def idle_until_clean(self) -> Steps:
+        rhythms = self.rhythms
+        assert rhythms
+        yield from self.idle_until(lambda: rhythms.clean_s >= _CLEAN_SECONDS)
+
+    def finishing_hint(self, has_enough: bool) -> str:
+        """Of a calibration, while it is paused."""
+        finishing = "learn from the trials so far" if has_enough else "learn nothing"
+        return f"If you finish now, the kit will {finishing}." * self.is_paused
 
     def was_ordered(self, name: str) -> bool:
         """On this hop."""

@@ -15,7 +15,7 @@ from mubridge.sources.choice import LSL
 from mubridge.sources.finding import find_ports
 from mubridge_host.station.store import backup
 from mubridge_host.station.store.settings import Settings
-from mubridge_host.station.web.station import Station, Visit, form, page
+from mubridge_host.station.web.station import Visit, form, page
 from mubridge_host.station.wording import for_screen
 
 POWER_OFF = ("systemctl", "--no-ask-password", "poweroff")
@@ -23,8 +23,8 @@ POWER_OFF = ("systemctl", "--no-ask-password", "poweroff")
 routes = web.RouteTableDef()
 
 
-def pairing_link(station: Station, address: str) -> str:
-    return f"http{'s' * station.https}://{address}/?token={station.access.token}"
+def pairing_link(address: str, token: str, https: bool) -> str:
+    return f"http{'s' * https}://{address}/?token={token}"
 
 
 @routes.get("/kit")
@@ -51,7 +51,8 @@ def kit(visit: Visit) -> web.Response:
 def card(visit: Visit) -> web.Response:
     request, station = visit.request, visit.station
     is_local = request.url.host in ("localhost", "127.0.0.1", "::1")
-    link = pairing_link(station, station.address if is_local else request.host)
+    address = station.address if is_local else request.host
+    link = pairing_link(address, station.access.token, station.https)
     code = segno.make(link, error="m").svg_inline(omitsize=True, light="#fff", title="Pairing code")
     return visit.render("card", link=link, code=Markup(code))
 

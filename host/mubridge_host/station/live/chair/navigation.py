@@ -26,7 +26,6 @@ from mubridge_host.station.protocol import shuffled
 from mubridge_host.station.store.records import Trial
 from mubridge_host.station.worlds import GRID_METRES, world
 
-_CLEAN_SECONDS = 1.0
 _MOTIONS = {FORWARD: (GRID_METRES, 0.0), LEFT: (0.0, -math.pi / 2), RIGHT: (0.0, math.pi / 2)}
 _HOW = {
     FORWARD: "Feel your feet walk.",
@@ -86,14 +85,13 @@ class Navigation:
         self._done += 1
 
     def _pause(self) -> Steps:
-        stage, rhythms = self._stage, self._stage.rhythms
-        assert rhythms
+        stage = self._stage
         stage.show(_PAUSE)
         yield from stage.wait(self._chance.uniform(*paradigm.PAUSE_SECONDS))
         if self._done >= self._break_at:
             self._break_at += paradigm.TRIALS_A_RUN
             raise Break("Half of the trials are done. Take as long a break as you like.")
-        yield from stage.idle_until(lambda: rhythms.clean_s >= _CLEAN_SECONDS)
+        yield from stage.idle_until_clean()
 
     def _phase(self, prompt: Prompt, label: str, seconds: float) -> Generator[None, None, Marker]:
         onset = yield from self._stage.cue(prompt, label)
@@ -127,9 +125,8 @@ class Navigation:
             share = min((self._stage.clock.now_s - began_s) / paradigm.AOMI_SECONDS, 1.0)
             eased = share * share * (3 - 2 * share)
             pose = pose.moved(*(eased * whole for whole in _MOTIONS[motion]))
-        finishing = "learn from the trials so far" if self._has_enough else "learn nothing"
         return {
-            "hint": f"If you finish now, the kit will {finishing}." * self._stage.is_paused,
+            "hint": self._stage.finishing_hint(self._has_enough),
             "scene": {"world": "grid", "pose": pose, "checkpoint": None},
             "motion": motion,
             "done": self._stage.journal.saved.trials,

@@ -68,9 +68,7 @@ class ChairPlan:
             raise MubridgeError("This EEG is not a person's, so it may not drive a real chair.")
         model, check = riding.models[scheme], riding.last_check(scheme)
         self._bundle, self._digest = Bundle.load(model.path), model.digest
-        if len(electrodes.shared(self._bundle.channels, info.channels)) < len(
-            self._bundle.channels
-        ):
+        if not electrodes.has_all(self._bundle.channels, info.channels):
             raise MubridgeError(
                 f"This model needs the electrodes {', '.join(self._bundle.channels)}. Calibrate in "
                 "the forest first, with the ones that you are wearing."

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mubridge.bundle import NEEDS_CALIBRATION, NO_CONTROL, REST, USABLE, Bundle
+from mubridge.checksum import checksum
 from mubridge.driving.check import BUDGET_PER_MINUTE
 from mubridge.driving.moves import FORWARD, LEFT, RIGHT, TURN
 from mubridge.driving.schemes import DIRECT, SCAN, SCHEMES, TWO
@@ -12,7 +13,7 @@ from mubridge.errors import MubridgeError
 from mubridge_host.observation import MI
 from mubridge_host.station.live.trainer import Answer, has_control, held_out_scores
 from mubridge_host.station.paradigm import STAND
-from mubridge_host.station.riding import RideModel, reads_well
+from mubridge_host.station.riding import reads_well
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.store.records import Ride, Session
 
@@ -78,7 +79,7 @@ class SchemesQuestion(NamedTuple):
         path, digest = self.person.model(self.session.number, scheme), ""
         if control := has_control(bundle, held_out_scores(bundle)):
             _stricter(bundle).save(path)
-            digest = RideModel(path, "").digest
+            digest = checksum(path)
         # Trials, and not commands: most of those would come after the two seconds are over.
         trials, commands = bundle.training["held_out"] or {}, bundle.training["control"]
         counts = trials.get("trials", 0), trials.get("correct", 0), commands["unwanted"]
