@@ -25,6 +25,7 @@ from mubridge.sources import Chunk, StreamInfo
 from mubridge.units import check_plausible
 from mubridge_host import units
 from mubridge_host.events import read_events
+from mubridge_host.readers.hints import Hints
 
 SUFFIXES = (".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr")
 _BLOCK_SECONDS = 60
@@ -74,8 +75,13 @@ class Recording:
     """
 
     def __init__(
-        self, source: RecordingLike, montage: Sequence[str] | None = None, unit: str | None = None
+        self,
+        source: RecordingLike,
+        montage: Sequence[str] | None = None,
+        unit: str | None = None,
+        **hints: Any,
     ) -> None:
+        Hints(unit, **hints)
         if not isinstance(source, str | Path | BaseRaw):
             raise MubridgeError("A recording must be a path or a continuous MNE Raw, not epochs.")
         self._path = None if isinstance(source, BaseRaw) else Path(source)
@@ -91,6 +97,14 @@ class Recording:
             ]
             self._rows = np.array(rows, int)
             self._scales = units.microvolt_scales(raw, self._path, unit)[self._rows]
+            self.eog, self.ecg = (
+                tuple(
+                    name
+                    for name, own in zip(raw.ch_names, kinds, strict=True)
+                    if own == kind or re.match(pattern, name, re.IGNORECASE)
+                )
+                for kind, pattern in (("eog", "[hv]?eog"), ("ecg", "e[ck]g"))
+            )
             self.events = read_events(raw)
             board = self._path and brainvision.read_board(self._path)
             self._rail_uv, self._counter = board or (math.inf, None)
@@ -136,6 +150,11 @@ class Recording:
             samples = np.multiply(np.asarray(stored).T, self._scales[picks], order="C")
             samples[np.isinf(samples)] = np.nan
             yield samples
+
+    def read_others(self, names: Sequence[str], start: int, stop: int) -> np.ndarray:
+        """(samples, names) of channels in `eog` and `ecg`, in microvolts."""
+        with _reading(self.name):
+            return np.asarray(self._raw.get_data(list(names), start, stop)).T * 1e6
 
     def source(
         self, channels: Sequence[str], start_s: float = 0.0, end_s: float | None = None

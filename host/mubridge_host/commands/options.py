@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mubridge.commands.options import FILE, Number, parse_names, parse_pairs
+from mubridge.commands.options import FILE, Number, montage, parse_names, parse_pairs
 from mubridge_host.models import AUTO, MODEL_NAMES
 
 
@@ -76,6 +76,30 @@ channels = click.option(
 unit = click.option(
     "--unit", metavar="V|mV|uV|nV", help="What the stored numbers are, if the file has it wrong."
 )
+_HINTS = {
+    "rate": ("HZ", float, "The sampling rate, if the file does not say."),
+    "gain": ("N", float, "A Cyton's gain, such as 24. SD-card files do not hold it."),
+    "recorded-with": ("BOARD", str, "The board behind a BrainFlow file, such as cyton."),
+    "stream": ("NAME", str, "Which stream of an XDF file is the EEG."),
+    "label-column": ("NAME", str, "The column of a CSV file that holds the events."),
+    "event-table": ("FILE", str, "A table of events. In its name, {name} is each recording's."),
+    "event-times": ("s|ms|samples", str, "What that table's onsets count, if it does not say."),
+}
+
+
+def hints(command: Any, prefix: str = "") -> Any:
+    """What a recording may not say. `prefix` is for a command that has a --rate of its own."""
+    for name, (metavar, kind, purpose) in reversed(_HINTS.items()):
+        flag = f"--{prefix if name == 'rate' else ''}{name}"
+        command = click.option(flag, type=kind, metavar=metavar, help=purpose)(command)
+    return command
+
+
+def reading(command: Any) -> Any:
+    """Every keyword of `Recording`."""
+    return montage()(unit(hints(command)))
+
+
 trial_seconds = click.option(
     "--trial-seconds",
     type=Number(2, 60),
