@@ -2,6 +2,7 @@
 
 import json
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
@@ -29,6 +30,13 @@ def csp_filters(covariances: np.ndarray, per_end: int) -> np.ndarray:
     return np.hstack(filters)
 
 
+def class_weights(linear: Any) -> np.ndarray:
+    """A fitted linear classifier's (classes, features + 1) weights, with the bias last."""
+    weights = np.column_stack([linear.coef_, linear.intercept_])
+    # For two classes scikit-learn keeps only the second's score less the first's.
+    return np.vstack([-weights, weights]) / 2 if len(linear.classes_) == 2 else weights
+
+
 class CspLda(WindowClassifier):
     """Classes are equally likely beforehand, however many windows each has."""
 
@@ -39,13 +47,14 @@ class CspLda(WindowClassifier):
     def _fit(self, windows: np.ndarray, targets: np.ndarray, progress: Progress) -> None:
         basis, covariances = class_covariances(windows, targets, self.shrinkage)
         self.filters_ = basis @ csp_filters(covariances, self.filters_per_end)
-        count = len(covariances)
-        lda = LinearDiscriminantAnalysis("lsqr", "auto", np.full(count, 1 / count))
-        lda.fit(self._log_power(windows), targets)
-        weights = np.column_stack([lda.coef_, lda.intercept_])
-        # For two classes scikit-learn keeps only the second's score less the first's.
-        self.weights_ = np.vstack([-weights, weights]) / 2 if count == 2 else weights
+        self.weights_ = self._weights(self._log_power(windows), targets)
         progress(1)
+
+    def _weights(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """(classes, features + 1): each class's log probability, up to a constant."""
+        count = len(self.classes_)
+        lda = LinearDiscriminantAnalysis("lsqr", "auto", np.full(count, 1 / count))
+        return class_weights(lda.fit(features, targets))
 
     def _log_power(self, windows: np.ndarray) -> np.ndarray:
         projected = self.filters_.T.astype(windows.dtype) @ windows

@@ -1,0 +1,1 @@
+"""Cleaning of (channels, samples) microvolt arrays. For each matrix M, `M @ samples` is clean."""
