@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mubridge_host.evaluation.evaluating import evaluate as evaluate
     from mubridge_host.exports import export as export
     from mubridge_host.importing import import_model as import_model
+    from mubridge_host.inspection import inspect as inspect
     from mubridge_host.learning import Learner as Learner
     from mubridge_host.models.csp_lda import CspLda as CspLda
     from mubridge_host.models.eegnet import EegNet as EegNet
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from mubridge_host.models.riemann import Riemann as Riemann
     from mubridge_host.models.shallow import ShallowNet as ShallowNet
     from mubridge_host.population import train_population as train_population
-    from mubridge_host.recording import inspect as inspect
     from mubridge_host.replaying import replay as replay
     from mubridge_host.training import train as train
     from mubridge_host.training import tune as tune
@@ -34,7 +34,7 @@ __getattr__ = lazy_attributes(
         "export": "exports",
         "flash": "controller.flashing",
         "import_model": "importing",
-        "inspect": "recording",
+        "inspect": "inspection",
         "replay": "replaying",
         "train": "training",
         "train_population": "population",

@@ -11,9 +11,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
+import mne
 import pooch
 import requests
-from mne.datasets import eegbci
+from mne.datasets.eegbci.eegbci import EEGMI_URL
 from tqdm import tqdm
 
 from mubridge.checksum import checksum
@@ -77,7 +78,7 @@ def download(
 
 def _address(mirror: str | None) -> str:
     if mirror is None:
-        return eegbci.EEGMI_URL
+        return EEGMI_URL
     if not re.match(r"https?://[^/]", mirror):
         raise MubridgeError(f"--from {mirror} is no web address. Give one that starts https://.")
     return f"{mirror.rstrip('/').removesuffix('/' + _DATASET_PATH)}/{_DATASET_PATH}/"
@@ -133,7 +134,7 @@ def _staging(folder: Path, megabytes: float) -> Iterator[str]:
 def _fetch(run: _Run, address: str, staging: str) -> Path:
     """MNE tries three times, and checks the checksum."""
     try:
-        (path,) = eegbci.load_data(
+        (path,) = mne.datasets.eegbci.load_data(
             *run, path=staging, update_path=False, base_url=address, verbose="ERROR"
         )
     except requests.HTTPError as error:
