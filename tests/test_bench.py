@@ -121,7 +121,7 @@ def test_each_plain_model_gives_our_probabilities(simulated_bundle, model, unpac
     computing = Computing(Workload.open(simulated_bundle(model)), 4)
     computing.play_round(0, 1)
     found = {each.runtime: each.largest_difference for each in computing.plain()}
-    if model in ("csp-lda", "riemann"):
+    if model in ("csp-lda", "csp-svm", "riemann"):
         assert found == {"NumPy": 0}
         assert "no graph" in computing.plain_notes[0]
     else:

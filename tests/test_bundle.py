@@ -54,7 +54,7 @@ def rewritten(tmp_path, change):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m, files: m.update(version=3), "Upgrade mubridge"),
+        (lambda m, files: m.update(version=4), "Upgrade mubridge"),
         (lambda m, files: files.update({"lda.json": b"{}"}), "checksum"),
         (lambda m, files: files.pop("lda.json"), "lacks 'lda.json'"),
         (lambda m, files: files.update(padding=bytes(2**26)), "more than 64 MiB"),

@@ -73,11 +73,13 @@ def _build_populations(data: Path, names: Sequence[str], folder: Path) -> None:
     in_parallel(build, names)
 
 
-def calibrated(folder: Path, person: Path, tested: int, model: str = "auto") -> Bundle:
+def calibrated(
+    folder: Path, person: Path, tested: int, model: str = "auto", **cleaning: Any
+) -> Bundle:
     """Trained on the person's other two imagery runs, saved, and opened again."""
-    path = folder / f"{model}-{person.name}-without-{tested}.mubridge"
+    path = folder / f"{'-'.join([model, *cleaning])}-{person.name}-without-{tested}.mubridge"
     if not path.exists():
         runs = [real_eeg.run_path(person, run) for run in real_eeg.IMAGERY_RUNS if run != tested]
         prior = others(folder, person) if model == "auto" else None
-        train(runs, real_eeg.EVENTS, model=model, population=prior).save(path)
+        train(runs, real_eeg.EVENTS, model=model, population=prior, **cleaning).save(path)
     return Bundle.load(path)

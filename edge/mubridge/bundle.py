@@ -12,8 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import mubridge_models
+from mubridge import decoders
 from mubridge.atomic import atomic_write
+from mubridge.cleaning import Cleaning
 from mubridge.decoders import DECODERS
+from mubridge.decoders.wavelet import Wavelet
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.front_end import biquads
@@ -21,7 +24,7 @@ from mubridge.policy import PolicySettings
 from mubridge.timing import HOP_SECONDS, HOPS_PER_SECOND, hops
 
 FORMAT = "mubridge-bundle"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST_FILE = "manifest.json"
 FRONT_END_FILE = "front_end.json"
 MAX_UNPACKED_BYTES = 64 * 2**20
@@ -63,11 +66,13 @@ class Bundle:
     window_hops: int
     band_hz: tuple[float, float]
     biquads: FixedPoint  #: (sections, 5)
-    spatial: FixedPoint  #: (channels, components)
+    spatial: FixedPoint  #: (channels, components), with any cleaning in it
     files: Mapping[str, bytes] = field(repr=False)  #: the model's own members of the zip
     quiet_uv: tuple[float, ...] = ()  #: each channel's band RMS when quiet in training, if known
     policy: PolicySettings = field(default_factory=PolicySettings)
     training: Mapping[str, Any] = field(default_factory=dict)  #: file hashes and measured scores
+    cleaning: Cleaning | None = None
+    wavelet: Wavelet | None = None
 
     def __post_init__(self) -> None:
         if self.model not in DECODERS:
@@ -87,6 +92,12 @@ class Bundle:
             or max(self.spatial.q31.shape) > MAX_CHANNELS
         ):
             raise ValueError("its spatial matrix does not fit its channels")
+        if self.cleaning and self.cleaning.recorded != self.channels:
+            raise ValueError("its cleaning does not fit its channels")
+        if self.wavelet and len(self.wavelet.spatial.q31) != self.spatial.q31.shape[1]:
+            raise ValueError("its wavelet's spatial matrix does not fit its channels")
+        if max(len(self.model_channels), self.components) > MAX_CHANNELS:
+            raise ValueError(f"it has more than {MAX_CHANNELS} channels")
         if len(self.quiet_uv) not in (0, len(self.channels)):
             raise ValueError("its signal levels do not fit its channels")
         sections = self.biquads.real
@@ -99,8 +110,13 @@ class Bundle:
         return (self.training.get("verdict") or {}).get("verdict")
 
     @property
+    def model_channels(self) -> tuple[str, ...]:
+        """What the model was trained on. Cleaning may read others to make these."""
+        return self.cleaning.cleaned if self.cleaning else self.channels
+
+    @property
     def components(self) -> int:
-        return self.spatial.q31.shape[1]
+        return (self.wavelet or self).spatial.q31.shape[1]
 
     @property
     def hop_samples(self) -> int:
@@ -116,10 +132,17 @@ class Bundle:
 
     def to_bytes(self) -> bytes:
         front_end = {"biquads": self.biquads.to_json(), "spatial": self.spatial.to_json()}
+        if self.cleaning:
+            matrix = self.cleaning.matrix.to_json()
+            front_end["cleaning"] = {"channels": self.cleaning.cleaned, "matrix": matrix}
+        if self.wavelet:
+            front_end["wavelet"] = self.wavelet.to_json()
+        # What older releases can run stays open to them.
+        is_new = self.cleaning or self.wavelet or self.model == "csp-svm"
         members = {FRONT_END_FILE: json.dumps(front_end).encode(), **self.files}
         manifest = {
             "format": FORMAT,
-            "version": FORMAT_VERSION,
+            "version": FORMAT_VERSION if is_new else 2,
             "model": self.model,
             "classes": self.classes,
             "channels": self.channels,
@@ -151,7 +174,7 @@ class Bundle:
             try:
                 with zipfile.ZipFile(file) as archive:
                     bundle = cls._unpack(archive, path)
-                DECODERS[bundle.model](bundle)
+                decoders.start(bundle)
             except _DAMAGE as error:
                 cause = f"it lacks {error}" if isinstance(error, KeyError) else error
                 raise MubridgeError(
@@ -187,10 +210,14 @@ class Bundle:
                 raise ValueError(f"{name} does not match its checksum")
         front_end = json.loads(files.pop(FRONT_END_FILE))
         low_hz, high_hz = map(float, manifest["band_hz"])
+        channels, cleaning = tuple(manifest["channels"]), None
+        if stored := front_end.get("cleaning"):
+            matrix = FixedPoint.from_json(stored["matrix"])
+            cleaning = Cleaning(channels, tuple(stored["channels"]), matrix)
         return cls(
             model=manifest["model"],
             classes=tuple(manifest["classes"]),
-            channels=tuple(manifest["channels"]),
+            channels=channels,
             rate_hz=manifest["rate_hz"],
             window_hops=manifest["window_hops"],
             band_hz=(low_hz, high_hz),
@@ -200,4 +227,6 @@ class Bundle:
             quiet_uv=tuple(map(float, manifest["quiet_uv"])),
             policy=PolicySettings(**manifest["policy"]),
             training=dict(manifest["training"]),
+            cleaning=cleaning,
+            wavelet=Wavelet.from_json(front_end["wavelet"]) if "wavelet" in front_end else None,
         )

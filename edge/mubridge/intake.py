@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 
 from mubridge import electrodes
+from mubridge.cleaning import CleanedPowerCheck, Cleaning
 from mubridge.errors import MubridgeError
 from mubridge.front_end import FrontEnd
 from mubridge.guard.faults import Fault
@@ -30,13 +31,19 @@ class Intake:
         spatial: np.ndarray,
         rate_hz: int,
         quiet_uv: Sequence[float] = (),
+        cleaning: Cleaning | None = None,
     ) -> None:
-        self._info, self._channels = info, channels
+        self._info, self._channels = info, (*channels, *(cleaning.cleaned if cleaning else ()))
         picks = electrodes.pick(channels, info.channels, info.name)
         self._picks = None if picks == list(range(len(info.channels))) else np.array(picks)
         self._front_end = FrontEnd(sections, spatial, rate_hz, info.rate_hz)
         self._check_raw = RawCheck(len(picks), info.rate_hz, info.rail_uv)
-        self._check_power = PowerCheck(self._front_end.bands, quiet_uv)
+        self.bands = bands = self._front_end.bands  #: the newest hop's, before projection
+        self._check_power = (
+            CleanedPowerCheck(bands, quiet_uv, cleaning)
+            if cleaning
+            else PowerCheck(bands, quiet_uv)
+        )
         self._check_counters = info.counter and CounterCheck(info.counter, info.rate_hz)
         self._sizes = cycle(hop_sizes(info.rate_hz))
         self._size = next(self._sizes)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mubridge import decoders
 from mubridge.bundle import Bundle
-from mubridge.decoders import DECODERS
 from mubridge.errors import MubridgeError
 from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
@@ -40,9 +40,10 @@ class Pipeline:
             bundle.spatial.real,
             bundle.rate_hz,
             bundle.quiet_uv,
+            bundle.cleaning,
         )
-        self.decoder = DECODERS[bundle.model](bundle)
-        self._decode, self._adapt = self.decoder.step, getattr(self.decoder, "adapt", None)
+        self.decoder, self._decode = decoders.start(bundle)
+        self._adapt = getattr(self.decoder, "adapt", None)
         self._decide = Policy(bundle.policy).update
         self._window_hops = bundle.window_hops
         self._classes = bundle.classes

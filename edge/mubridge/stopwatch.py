@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from mubridge import decoders
 from mubridge.bundle import Bundle
-from mubridge.decoders import DECODERS
 from mubridge.front_end import FrontEnd
 from mubridge.hand import Hand
 from mubridge.link import command
@@ -39,7 +39,7 @@ def behind_front_end(decode: Step, bundle: Bundle, spatial: np.ndarray, source_h
 
 def decoder_step(bundle: Bundle, source_hz: float) -> Step:
     """A hop of raw samples to probabilities."""
-    decode = DECODERS[bundle.model](bundle).step
+    _, decode = decoders.start(bundle)
     return behind_front_end(decode, bundle, bundle.spatial.real, source_hz)
 
 

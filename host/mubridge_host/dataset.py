@@ -5,27 +5,31 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mne.io import BaseRaw
 
 from mubridge import electrodes
 from mubridge.bundle import REST, Bundle
+from mubridge.cleaning import Cleaning
+from mubridge.decoders.wavelet import Wavelet
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.guard.faults import describe
 from mubridge.guard.waveform import QUIET_SHARE
-from mubridge.timing import REACTION_SECONDS
+from mubridge.timing import HOPS_PER_SECOND, REACTION_SECONDS
 from mubridge_host import band_pass
-from mubridge_host.periods import find_periods
+from mubridge_host.periods import Period, find_periods
 from mubridge_host.recording import Recording, RecordingLike, default_channels
 from mubridge_host.repeats import repeated_periods
-from mubridge_host.validation import Run
-from mubridge_host.windows import RATE_HZ, WINDOW_SECONDS, cut_windows
+from mubridge_host.validation import Run, Span, learnt_from
+from mubridge_host.windows import MOMENT_HOPS, RATE_HZ, WINDOW_SECONDS, Windows, cut_windows
 
 FEWEST_TRIALS = 5
 QUIET_PERCENTILE = 5
-_MOMENT_SAMPLES, _DEEPEST_PERCENTILE, _DIP_MARGIN = 50, 0.5, 0.7
+_MOMENT_SAMPLES = MOMENT_HOPS * RATE_HZ // HOPS_PER_SECOND
+_DEEPEST_PERCENTILE, _DIP_MARGIN = 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Layout:
     channels: tuple[str, ...]
     band_hz: tuple[float, float]
     window_hops: int
+    cleaning: Cleaning | None = None  #: what makes `channels`, unless they are as recorded
 
     @property
     def biquads(self) -> FixedPoint:
@@ -50,10 +55,23 @@ class Layout:
         return np.array([self.classes.index(name) for name in labels])
 
     def bundle(
-        self, model: str, spatial: FixedPoint, files: Mapping[str, bytes], quiet_uv: np.ndarray
+        self,
+        model: str,
+        spatial: FixedPoint,
+        files: Mapping[str, bytes],
+        quiet_uv: np.ndarray,
+        wavelet: Wavelet | None = None,
     ) -> Bundle:
-        front_end = RATE_HZ, self.window_hops, self.band_hz, self.biquads, spatial
-        return Bundle(model, self.classes, self.channels, *front_end, files, (*quiet_uv.tolist(),))
+        """`spatial` follows the cleaning, and the two become one matrix."""
+        cleaning, channels = self.cleaning, self.channels
+        if cleaning:
+            channels = cleaning.recorded
+            spatial = FixedPoint.quantise(cleaning.matrix.real @ spatial.real)
+        front_end = channels, RATE_HZ, self.window_hops, self.band_hz, self.biquads, spatial
+        levels = (*quiet_uv.tolist(),)
+        return Bundle(
+            model, self.classes, *front_end, files, levels, cleaning=cleaning, wavelet=wavelet
+        )
 
 
 def quiet_levels(signals: np.ndarray) -> np.ndarray:
@@ -61,8 +79,25 @@ def quiet_levels(signals: np.ndarray) -> np.ndarray:
 
     Where strong imagery takes a channel down to the guard's limit for a moment, it is set lower.
     """
-    moments = signals.reshape(*signals.shape[:2], -1, _MOMENT_SAMPLES)
-    powers = np.einsum("wcms,wcms->wcm", moments, moments) / _MOMENT_SAMPLES
+    return _quiet(_moment_powers(signals))
+
+
+def recorded_quiet_levels(runs: Sequence[Run], held_out: Sequence[Span] = ()) -> np.ndarray:
+    """`quiet_levels` of the training windows, for the channels as they were before any cleaning."""
+    powers = []
+    for run, keep in learnt_from(runs, held_out):
+        recorded = run.windows.recorded_powers
+        powers.append((_moment_powers(run.windows.signals) if recorded is None else recorded)[keep])
+    return _quiet(np.concatenate(powers))
+
+
+def _moment_powers(signals: np.ndarray) -> np.ndarray:
+    *rows, samples = signals.shape
+    moments = signals.reshape(*rows, samples // _MOMENT_SAMPLES, _MOMENT_SAMPLES)
+    return np.einsum("wcms,wcms->wcm", moments, moments) / _MOMENT_SAMPLES
+
+
+def _quiet(powers: np.ndarray) -> np.ndarray:
     quiet = np.percentile(powers.mean(axis=2), QUIET_PERCENTILE, axis=0)
     deepest = np.percentile(powers, _DEEPEST_PERCENTILE, axis=(0, 2))
     return np.minimum(np.sqrt(quiet), _DIP_MARGIN * np.sqrt(deepest) / QUIET_SHARE)
@@ -70,13 +105,14 @@ def quiet_levels(signals: np.ndarray) -> np.ndarray:
 
 def open_recordings(
     recordings: RecordingLike | Sequence[RecordingLike],
-    montage: Sequence[str] | None,
-    unit: str | None,
+    montage: Sequence[str] | None = None,
+    unit: str | None = None,
+    **hints: Any,
 ) -> list[Recording]:
     sources = [recordings] if isinstance(recordings, str | Path | BaseRaw) else recordings
     if not sources:
         raise MubridgeError("There is nothing to train on. Give at least one recording.")
-    return [Recording(source, montage, unit) for source in sources]
+    return [Recording(source, montage, unit, **hints) for source in sources]
 
 
 def find_classes(labels: Mapping[str, str]) -> tuple[str, ...]:
@@ -108,6 +144,14 @@ def choose_channels(
     return tuple(name for name, side in sides.items() if side >= 0)
 
 
+def shared_electrodes(opened: Sequence[Recording], hemisphere: str | None) -> tuple[str, ...]:
+    """All that have a place on the head and are in every recording."""
+    names = [name for name in opened[0].channels if electrodes.position(name)]
+    for recording in opened[1:]:
+        names = electrodes.shared(names, recording.channels)
+    return choose_channels(opened, names, hemisphere) if names else ()
+
+
 def cut_runs(
     opened: Sequence[Recording],
     labels: Mapping[str, str],
@@ -116,18 +160,28 @@ def cut_runs(
     fewest: int = FEWEST_TRIALS,
 ) -> list[Run]:
     """Refuses recordings that hold fewer than `fewest` clean trials of some movement."""
-    runs, biquads = [], layout.biquads
+    runs = []
     for recording in opened:
         periods = find_periods(recording, labels, trial_seconds)
         if not periods:
             raise MubridgeError(
                 f"{recording.name} has none of the events {', '.join(labels)}. Leave it out."
             )
-        windows = cut_windows(recording, layout.channels, biquads, periods, layout.window_hops)
-        runs.append(Run(recording, periods, windows))
+        runs.append(Run(recording, periods, _cut(recording, periods, layout)))
     runs = _without_repeats(runs)
     _check_enough(runs, layout.classes, fewest)
     return runs
+
+
+def cut_again(runs: Sequence[Run], layout: Layout) -> list[Run]:
+    """The same periods, under another cleaning."""
+    return [replace(run, windows=_cut(run.recording, run.periods, layout)) for run in runs]
+
+
+def _cut(recording: Recording, periods: Sequence[Period], layout: Layout) -> Windows:
+    return cut_windows(
+        recording, layout.channels, layout.biquads, periods, layout.window_hops, layout.cleaning
+    )
 
 
 def _without_repeats(runs: Sequence[Run]) -> list[Run]:
@@ -164,7 +218,7 @@ def _check_enough(runs: Sequence[Run], classes: Sequence[str], fewest: int) -> N
             faults = Counter(fault for run in runs for fault in run.windows.faults.elements())
             cause = (
                 f"The commonest fault: {describe(*faults.most_common(1)[0][0])} "
-                "--channels can leave a bad channel out."
+                "--channels can leave a bad channel out, and `train --interpolate` rebuilds one."
                 if faults
                 else "Check the events, the bad annotations and --trial-seconds."
             )

@@ -72,11 +72,11 @@ def _prior(bundle: Bundle, name: str) -> Prior:
 def _misfit(bundle: Bundle, prior: Prior, layout: Layout) -> str | None:
     if bundle.band_hz != layout.band_hz:
         return "was trained on {:g}-{:g} Hz, which is another band".format(*bundle.band_hz)
-    if max(len(layout.channels), len(bundle.channels)) > MOST_COMPONENTS:
+    if max(len(layout.channels), len(bundle.model_channels)) > MOST_COMPONENTS:
         return f"helps only where both it and the new model have up to {MOST_COMPONENTS} channels"
     if len(electrodes.shared(layout.channels, prior.model.channels)) < FEWEST_SHARED:
         return (
-            f"has the channels {', '.join(bundle.channels)}, and the recordings must share "
+            f"has the channels {', '.join(bundle.model_channels)}, and the recordings must share "
             f"{FEWEST_SHARED} of them"
         )
     return None

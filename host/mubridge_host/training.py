@@ -4,25 +4,32 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
+from mubridge.fixed_point import FixedPoint
 from mubridge.pipeline import decode
+from mubridge.timing import HOP_SECONDS
 from mubridge_host import dataset, reviewing, tuning, validation
 from mubridge_host.dataset import Layout
 from mubridge_host.exports import with_float_graphs
 from mubridge_host.models import AUTO, bundle_model, make_estimator
+from mubridge_host.models.estimator import Progress, WindowClassifier
 from mubridge_host.periods import match_events
 from mubridge_host.priors import PopulationLike, choose_prior
 from mubridge_host.recording import RecordingLike, was_trained_on
 from mubridge_host.scoring import Stretch
-from mubridge_host.validation import Run
+from mubridge_host.validation import Run, Span
 from mubridge_host.verdict import DEFAULT_BUDGET, budget_of
-from mubridge_host.windows import BAND_HZ, WINDOW_HOPS
+from mubridge_host.windows import BAND_HZ, RATE_HZ, WINDOW_HOPS
+
+if TYPE_CHECKING:
+    from mubridge_host.cleaning.fitting import Cleaner
 
 FEWEST_TRIALS_WITH_PRIOR = 3
 
@@ -47,13 +54,16 @@ def train(
     channels: Sequence[str] | None = None,
     hemisphere: str | None = None,
     band: tuple[float, float] = BAND_HZ,
-    montage: Sequence[str] | None = None,
-    unit: str | None = None,
+    reference: str | Sequence[str] | None = None,
+    interpolate: bool = False,
+    ica: bool = False,
+    wavelet: bool = False,
     trial_seconds: float | None = None,
     seed: int = 0,
     device: str | None = None,
     report: str | Path | None = None,
     progress: bool = False,
+    **reading: Any,
 ) -> Bundle:
     """Fit a decoder, with its held-out scores and verdict in `bundle.training`.
 
@@ -63,13 +73,22 @@ def train(
     tuning.check_budget(unwanted_per_minute)
     if report:
         reviewing.check_report_path(Path(report))
-    opened = dataset.open_recordings(recordings, montage, unit)
+    opened = dataset.open_recordings(recordings, **reading)
     labels = match_events(events, opened)
     classes, names = (
         dataset.find_classes(labels),
         dataset.choose_channels(opened, channels, hemisphere),
     )
     layout = Layout(classes, names, (float(band[0]), float(band[1])), window_hops)
+    cleaner, cleaned = None, {}
+    if reference is not None or interpolate or ica:
+        from mubridge_host.cleaning.fitting import Cleaner, Steps
+
+        offered = () if channels else dataset.shared_electrodes(opened, hemisphere)
+        cleaner = Cleaner(opened, names, offered, Steps(reference, interpolate, ica, seed))
+        with threadpool_limits(1):
+            cleaning, cleaned = cleaner.fit()
+        layout = replace(layout, channels=cleaner.channels, cleaning=cleaning)
     prior = choose_prior(population, model, layout, opened)
     fewest = FEWEST_TRIALS_WITH_PRIOR if prior else dataset.FEWEST_TRIALS
     runs = dataset.cut_runs(opened, labels, layout, trial_seconds, fewest)
@@ -79,7 +98,7 @@ def train(
         seed=seed,
         device=device,
         band_hz=layout.band_hz,
-        channels=names,
+        channels=layout.channels,
         class_names=classes,
         population=prior and prior.model,
     )
@@ -87,14 +106,12 @@ def train(
     # The matrices are small: more threads only stall each other, and change the last digits.
     with progress_bar(len(folds) + 1, f"Training {model}", progress) as bar, threadpool_limits(1):
 
-        def fit(examples: validation.Examples) -> Bundle:
-            signals, window_labels, trials = examples
-            estimator.fit(signals, layout.targets(window_labels), bar.update, trials)
-            quiet_uv = dataset.quiet_levels(signals)
-            return layout.bundle(bundle_model(model), *estimator.deploy(), quiet_uv)
+        def fit(spans: Sequence[Span]) -> Bundle:
+            own = _cleaned_without(spans, cleaner, layout, runs) if cleaner and spans else None
+            return _fit(model, estimator, *(own or (layout, runs)), spans, wavelet, bar.update)
 
         held_out = list(validation.replay_held_out(runs, folds, fit))
-        bundle = with_float_graphs(fit(validation.training_windows(runs, [])))
+        bundle = with_float_graphs(fit([]))
         bar.update(bar.total - bar.n)
     record = {
         "recordings": [recording.identity for recording in opened],
@@ -105,7 +122,52 @@ def train(
         "inherited": prior.recordings if prior else [],
         **estimator.choices(),
     }
+    if cleaned:
+        record["cleaning"] = cleaned
     return _scored(bundle, runs, held_out, unwanted_per_minute, record, report)
+
+
+def _cleaned_without(
+    spans: Sequence[Span], cleaner: "Cleaner", layout: Layout, runs: Sequence[Run]
+) -> tuple[Layout, Sequence[Run]]:
+    """A fold's own cleaning, and the windows that it gives."""
+    reach_s = layout.window_hops * HOP_SECONDS
+    # A recording that was left out as a copy would bring the held-out samples back in.
+    allowed = [run.recording for run in runs]
+    hidden = [(allowed[span.run], span.start_s - reach_s, span.end_s) for span in spans]
+    for run in runs:
+        copies = (run.periods[index] for index in run.repeated)
+        hidden += [(run.recording, period.onset_s, period.end_s) for period in copies]
+    cleaning, _ = cleaner.fit(hidden, allowed)
+    if cleaning is layout.cleaning or (cleaning and cleaning.equals(layout.cleaning)):
+        return layout, runs
+    layout = replace(layout, cleaning=cleaning)
+    return layout, dataset.cut_again(runs, layout)
+
+
+def _fit(
+    model: str,
+    estimator: WindowClassifier,
+    layout: Layout,
+    runs: Sequence[Run],
+    held_out: Sequence[Span],
+    wavelet: bool,
+    progress: Progress,
+) -> Bundle:
+    signals, labels, trials = validation.training_windows(runs, held_out)
+    targets = layout.targets(labels)
+    quiet_uv = dataset.recorded_quiet_levels(runs, held_out)
+    if not wavelet:
+        deployed = estimator.fit(signals, targets, progress, trials).deploy()
+        return layout.bundle(bundle_model(model), *deployed, quiet_uv)
+
+    from mubridge_host.cleaning import wavelets
+
+    wavelets.denoise_in_place(signals, RATE_HZ)
+    spatial, files = estimator.fit(signals, targets, progress, trials).deploy()
+    step = wavelets.deployed(signals.shape[2], RATE_HZ, spatial)
+    unmixed = FixedPoint.quantise(np.eye(len(layout.channels)))
+    return layout.bundle(bundle_model(model), unmixed, files, quiet_uv, step)
 
 
 def tune(
@@ -114,23 +176,22 @@ def tune(
     events: Mapping[Any, str],
     *,
     unwanted_per_minute: float | None = None,
-    montage: Sequence[str] | None = None,
-    unit: str | None = None,
     trial_seconds: float | None = None,
+    **reading: Any,
 ) -> Bundle:
     """Set the policy, the guard's levels and the verdict from recordings new to the decoder."""
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     budget = budget_of(bundle) if unwanted_per_minute is None else unwanted_per_minute
     tuning.check_budget(budget)
-    opened = dataset.open_recordings(recordings, montage, unit)
+    opened = dataset.open_recordings(recordings, **reading)
     if seen := [recording.name for recording in opened if was_trained_on(bundle, recording)]:
         raise MubridgeError(f"The bundle was trained on {seen[0]}. Give a recording that is new.")
     labels = match_events(events, opened, bundle.classes)
-    layout = Layout(dataset.find_classes(labels), bundle.channels, BAND_HZ, WINDOW_HOPS)
+    classes = dataset.find_classes(labels)
+    layout = Layout(classes, bundle.model_channels, BAND_HZ, WINDOW_HOPS, bundle.cleaning)
     runs = dataset.cut_runs(opened, labels, layout, trial_seconds)
     if bundle.band_hz[0] <= BAND_HZ[0] and bundle.band_hz[1] >= BAND_HZ[1]:
-        quiet_uv = dataset.quiet_levels(validation.training_windows(runs, []).signals)
-        bundle = replace(bundle, quiet_uv=tuple(quiet_uv.tolist()))
+        bundle = replace(bundle, quiet_uv=tuple(dataset.recorded_quiet_levels(runs).tolist()))
     stretches = [
         Stretch(list(decode(bundle, run.recording.source(bundle.channels))), run.periods, index)
         for index, run in enumerate(runs)

@@ -79,15 +79,20 @@ class Examples(NamedTuple):
     trials: np.ndarray  #: each window's period, numbered through all the runs
 
 
-def training_windows(runs: Sequence[Run], held_out: Sequence[Span]) -> Examples:
-    """The windows that share no sample with a held-out decision's window."""
-    signals, labels, trials, earlier = [], [], [], 0
+def learnt_from(runs: Sequence[Run], held_out: Sequence[Span]) -> Iterator[tuple[Run, np.ndarray]]:
+    """Each run, with a mask of its windows that share no sample with a held-out decision's."""
     for index, run in enumerate(runs):
         end_s, seconds = run.windows.end_s, run.windows.seconds
         keep = ~np.isin(run.windows.period, list(run.repeated))
         for span in held_out:
             if span.run == index:
                 keep &= (end_s <= span.start_s - seconds) | (end_s - seconds >= span.end_s)
+        yield run, keep
+
+
+def training_windows(runs: Sequence[Run], held_out: Sequence[Span]) -> Examples:
+    signals, labels, trials, earlier = [], [], [], 0
+    for run, keep in learnt_from(runs, held_out):
         signals.append(run.windows.signals[keep])
         labels.append(run.labels()[keep])
         trials.append(earlier + run.windows.period[keep])
@@ -98,10 +103,11 @@ def training_windows(runs: Sequence[Run], held_out: Sequence[Span]) -> Examples:
 def replay_held_out(
     runs: Sequence[Run],
     folds: Sequence[Sequence[Span]],
-    fit: Callable[[Examples], Bundle],
+    fit: Callable[[Sequence[Span]], Bundle],
 ) -> Iterator[Stretch]:
+    """`fit` is told what to leave out."""
     for spans in folds:
-        bundle = fit(training_windows(runs, spans))
+        bundle = fit(spans)
         lead_in_s = (SETTLE_HOPS + bundle.window_hops) * HOP_SECONDS
         if hasattr(DECODERS[bundle.model], "adapt"):
             lead_in_s += _ADAPTING_SECONDS

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mubridge.bundle import REST
+from mubridge.cleaning import Cleaning
 from mubridge.fixed_point import FixedPoint
 from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
@@ -18,6 +19,7 @@ RATE_HZ = 125
 BAND_HZ = (8.0, 30.0)
 WINDOW_SECONDS = 2.0
 WINDOW_HOPS = hops(WINDOW_SECONDS)
+MOMENT_HOPS = hops(0.4)
 _STRIDE_HOPS = hops(0.2)
 _MOST_A_PERIOD = 50
 _OVERRUN_SECONDS = 0.3  # people stop a little after they are told to
@@ -30,6 +32,8 @@ class Windows:
     period: np.ndarray  #: each window's index in the recording's periods
     faults: Counter[tuple[Fault, str | None]]  #: rejected hops, by fault and channel
     seconds: float = WINDOW_SECONDS
+    #: Under cleaning, (windows, recorded channels, moments): mean squares, for the guard's levels.
+    recorded_powers: np.ndarray | None = None
 
 
 def window_ends_s(period: Period) -> tuple[float, float]:
@@ -45,18 +49,24 @@ def cut_windows(
     band_pass: FixedPoint,
     periods: Sequence[Period],
     window_hops: int = WINDOW_HOPS,
+    cleaning: Cleaning | None = None,
 ) -> Windows:
     """A longer window ends at the same times, and reaches further back."""
     seconds = window_hops * HOP_SECONDS
-    source = recording.source(channels)
-    intake = Intake(source.info, channels, band_pass.real, np.eye(len(channels)), RATE_HZ)
-    times, signals, valid = [], [], []
+    recorded = cleaning.recorded if cleaning else channels
+    spatial = cleaning.matrix.real if cleaning else np.eye(len(channels))
+    source = recording.source(recorded)
+    intake = Intake(source.info, recorded, band_pass.real, spatial, RATE_HZ, (), cleaning)
+    band = intake.bands[: len(intake.bands) // 2]
+    times, signals, valid, energies = [], [], [], []
     faults: Counter[tuple[Fault, str | None]] = Counter()
     for chunk in source.chunks():
         for time_s, signal, clean_hops, fault, channel in intake.push(chunk):
             times.append(time_s)
             signals.append(signal.astype(np.float32))
             valid.append(clean_hops >= window_hops)
+            if cleaning:
+                energies.append(np.einsum("sc,sc->c", band, band))
             if fault:
                 faults[fault, channel] += 1
     end_s, usable = np.array(times), np.array(valid, bool)
@@ -79,4 +89,12 @@ def cut_windows(
     windows = np.empty(shape, np.float32)
     for window, end in zip(windows, ends, strict=True):
         window[...] = np.concatenate(signals[end + 1 - window_hops : end + 1]).T
-    return Windows(windows, end_s[ends], np.array(owners, int), faults, seconds)
+    powers = None
+    if cleaning:
+        powers = np.empty((len(ends), len(recorded), window_hops // MOMENT_HOPS), np.float32)
+        for power, end in zip(powers, ends, strict=True):
+            moments = np.reshape(
+                energies[end + 1 - window_hops : end + 1], (-1, MOMENT_HOPS, len(power))
+            )
+            power[...] = moments.mean(axis=1).T / len(band)
+    return Windows(windows, end_s[ends], np.array(owners, int), faults, seconds, powers)

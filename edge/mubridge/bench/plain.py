@@ -14,12 +14,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mubridge.bundle import Bundle
 from mubridge.decoders import network
 from mubridge.decoders.csp_lda import lda_weights
-from mubridge.decoders.ensemble import VOTES_FILE, Vote
 from mubridge.decoders.imported import ImportedDecoder
 from mubridge.decoders.imported_runtimes import (
     CPU_PROVIDER,
     ONNX_FILE,
-    LiteNetwork,
     OnnxNetwork,
     onnx_providers,
 )
@@ -27,6 +25,7 @@ from mubridge.decoders.recentring import Reference
 from mubridge.decoders.riemann import RiemannModel, loading
 from mubridge.decoders.sliding import sliding_window
 from mubridge.decoders.softmax import softmax
+from mubridge.decoders.whole_window import window_network
 from mubridge.errors import MubridgeError
 from mubridge.stopwatch import Step, behind_front_end
 
@@ -59,7 +58,9 @@ def plain_steps(bundle: Bundle, source_hz: float) -> tuple[dict[str, Step], list
 
 def _candidates(bundle: Bundle) -> Iterator[_Candidate | str]:
     files = bundle.files
-    if bundle.model in _RECOMPUTED:
+    if bundle.wavelet:
+        yield "A bundle with wavelet denoising already runs over its whole window."
+    elif bundle.model in _RECOMPUTED:
         yield "NumPy", partial(_recomputed, bundle)
         yield f"A {bundle.model} bundle holds no graph for LiteRT or ONNX Runtime."
     elif network.STREAMING_FILE in files:
@@ -86,20 +87,9 @@ def _named(provider: str) -> str:
 
 
 def _on_litert(bundle: Bundle, name: str) -> _Decoder:
-    shape = (1, 1, bundle.window_samples, bundle.components)
-    window, run = LiteNetwork(bundle.files[name]).bind(shape)
+    score = window_network(bundle, name)
     slide = sliding_window(bundle.window_samples, bundle.hop_samples, bundle.components)
-    finish, width = softmax, len(bundle.classes)
-    if VOTES_FILE in bundle.files:
-        vote = Vote(bundle)
-        finish, width = vote.count, vote.inputs
-
-    def decode(signal: np.ndarray) -> list[float]:
-        window[0, 0] = slide(signal)
-        rows = run()
-        return finish([sum(rows[n::width]) for n in range(width)], width / len(rows))
-
-    return decode, bundle.spatial.real
+    return lambda signal: score(slide(signal)), bundle.spatial.real
 
 
 def _on_onnx_runtime(bundle: Bundle, provider: str) -> _Decoder:
@@ -148,4 +138,4 @@ def _riemann(bundle: Bundle) -> Step:
     return score
 
 
-_RECOMPUTED = {"csp-lda": _csp_lda, "riemann": _riemann}
+_RECOMPUTED = {"csp-lda": _csp_lda, "csp-svm": _csp_lda, "riemann": _riemann}

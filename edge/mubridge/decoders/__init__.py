@@ -10,6 +10,7 @@ from mubridge.decoders.ensemble import EnsembleDecoder
 from mubridge.decoders.imported import ImportedDecoder
 from mubridge.decoders.network import NetworkDecoder
 from mubridge.decoders.riemann import RiemannDecoder
+from mubridge.decoders.whole_window import denoised_step
 
 if TYPE_CHECKING:
     from mubridge.bundle import Bundle
@@ -21,15 +22,25 @@ class Decoder(Protocol):
 
         The result depends on the last `window_hops` steps alone, so a decoder needs no reset.
         One that also adapts does so in `adapt(probabilities)`, which is called for valid windows.
+        One that is no network takes a denoised window in `whole(window)`.
         """
         ...
 
 
 DECODERS: dict[str, Callable[["Bundle"], Decoder]] = {
     "csp-lda": CspLdaDecoder,
+    "csp-svm": CspLdaDecoder,
     "riemann": RiemannDecoder,
     "eegnet": NetworkDecoder,
     "shallow": NetworkDecoder,
     "ensemble": EnsembleDecoder,
     "imported": ImportedDecoder,
 }
+
+
+def start(bundle: "Bundle") -> tuple[Decoder, Callable[[np.ndarray], list[float] | None]]:
+    """The bundle's decoder, and the step to call: its own, or that behind the wavelet."""
+    decoder = DECODERS[bundle.model](bundle)
+    if bundle.wavelet:
+        return decoder, denoised_step(bundle, bundle.wavelet, decoder)
+    return decoder, decoder.step

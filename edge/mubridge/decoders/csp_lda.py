@@ -1,4 +1,4 @@
-"""CSP-LDA. The CSP filters are the front end's spatial matrix; the rest is here."""
+"""CSP-LDA and CSP-SVM. The CSP filters are the front end's spatial matrix; the rest is here."""
 
 import json
 from itertools import cycle
@@ -37,4 +37,8 @@ class CspLdaDecoder:
     def step(self, signal: np.ndarray) -> list[float]:
         np.multiply(signal, signal, next(self._slots))
         np.log(self._mean(self._squares), self._log_power)
+        return softmax(self._classify(self._features).tolist())
+
+    def whole(self, window: np.ndarray) -> list[float]:
+        np.log(self._mean(window * window), self._log_power)
         return softmax(self._classify(self._features).tolist())

@@ -85,6 +85,8 @@ class RiemannDecoder:
         self._window = np.hstack([np.zeros((bands, kept, size)), np.sqrt(loading(model.reference))])
         self._transposed = self._window.swapaxes(1, 2)
         self._slots = cycle(np.split(self._window[:, :kept], kept // hop, axis=1))
+        self._by_hop = self._window[:, :kept].reshape(bands, -1, hop, size)
+        self._spans = np.arange(0, kept, hop)[:, None] + np.arange(len(self._recent))
 
         self._reference = Reference(model.reference, model.trusted_s, model.drift_bound)
         self._anchor = RestAnchor(model.rest_score, personal=model.trusted_s > 0)
@@ -102,6 +104,12 @@ class RiemannDecoder:
         self._older[...] = self._newer
         self._newest[...] = signal
         np.matmul(self._filters, self._recent, next(self._slots))
+        self._covariances = self._transposed @ self._window
+        self.tangent, self._peak = self._reference.tangent(self._covariances)
+        return self._probabilities()
+
+    def whole(self, window: np.ndarray) -> list[float]:
+        np.matmul(self._filters[:, None], window[self._spans], self._by_hop)
         self._covariances = self._transposed @ self._window
         self.tangent, self._peak = self._reference.tangent(self._covariances)
         return self._probabilities()

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 import numpy as np
 
+from mubridge import decoders
 from mubridge.bundle import Bundle
-from mubridge.decoders import DECODERS
 from mubridge.errors import MubridgeError
 from mubridge.front_end import FrontEnd
 from mubridge.installer.manifest import Manifest
@@ -25,12 +25,12 @@ _QUIET_UV = 4.0
 def answers(bundle: Bundle) -> list[list[float]]:
     """Its probabilities for a fixed noise, a second apart. The guard would turn that noise away."""
     front_end = FrontEnd(bundle.biquads.real, bundle.spatial.real, bundle.rate_hz, bundle.rate_hz)
-    decoder = DECODERS[bundle.model](bundle)
+    _, decode = decoders.start(bundle)
     hops = bundle.window_hops + _WINDOWS * HOPS_PER_SECOND
     # Unlike Generator's, RandomState's numbers are the same in every release of NumPy.
     noise = np.random.RandomState(0).randn(hops, bundle.hop_samples, len(bundle.channels))
     noise *= 2 * np.array(bundle.quiet_uv or _QUIET_UV)
-    steps = [decoder.step(front_end.step(raw)) for raw in noise]
+    steps = [decode(front_end.step(raw)) for raw in noise]
     return [step or [0.0] * len(bundle.classes) for step in steps[::-HOPS_PER_SECOND][:_WINDOWS]]
 
 

@@ -25,7 +25,9 @@ def exposures(bundle: Bundle, frontal_recorded: bool) -> dict[str, Exposure]:
 
     if own := [name for name in bundle.channels if is_frontal(name)]:
         names = ", ".join(own[:4]) + f" and {len(own) - 4} more" * (len(own) > 4)
-        frontal = Exposure(True, f"it uses {names}", by_choice=True)
+        # Cleaning lessens the eyes, but also carries whatever it misses into every channel.
+        user = "it uses" if set(own) & set(bundle.model_channels) else "its cleaning reads"
+        frontal = Exposure(True, f"{user} {names}", by_choice=True)
     elif not all(map(electrodes.position, bundle.channels)):
         frontal = Exposure(True, "not all of its channels have electrode names")
     elif broadband and frontal_recorded:

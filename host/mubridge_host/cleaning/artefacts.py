@@ -34,7 +34,7 @@ def find_artefacts(
 ) -> dict[int, str]:
     """`sources`, `eog` and `ecg` are high-passed (rows, samples)."""
     eyelike = _peaks_by_the_eyes(mixing, channels) | (_likeness(sources, eog) >= EOG_CORRELATION)
-    if ecg is not None:  # a lead that came off holds only the reference's EEG
+    if ecg is not None and len(ecg):  # a lead that came off holds only the reference's EEG
         ecg = ecg[[beats(lead, rate_hz) for lead in ecg]]
     follows_ecg = _likeness(sources, ecg) >= ECG_CORRELATION
     found = {}
@@ -47,11 +47,13 @@ def find_artefacts(
 
 
 def _peaks_by_the_eyes(mixing: np.ndarray, channels: Sequence[str]) -> np.ndarray:
-    near, sizes = np.array(list(map(is_by_the_eyes, channels))), np.abs(mixing)
+    """A blink stands out from zero there, and a sideways glance from one side to the other."""
+    near = np.array(list(map(is_by_the_eyes, channels)))
     if near.all():
         return np.zeros(mixing.shape[1], bool)
     elsewhere = np.sqrt(np.square(mixing[~near]).mean(axis=0))
-    return near[sizes.argmax(axis=0)] & (sizes.max(axis=0) >= EYE_PROMINENCE * elsewhere)
+    span = mixing[near].max(axis=0, initial=0) - mixing[near].min(axis=0, initial=0)
+    return near[np.abs(mixing).argmax(axis=0)] & (span >= EYE_PROMINENCE * elsewhere)
 
 
 def _likeness(sources: np.ndarray, leads: np.ndarray | None) -> np.ndarray:
@@ -72,7 +74,9 @@ def beats(source: np.ndarray, rate_hz: float) -> bool:
     """Whether sharp peaks come at a heart's steady pace through most of the signal."""
     upright = source * np.sign(np.dot(source * source, source))
     shortest, longest = np.multiply(BEAT_SECONDS, rate_hz)
-    gaps = np.diff(find_peaks(upright, BEAT_HEIGHT * source.std(), distance=shortest)[0])
+    gaps = np.diff(
+        find_peaks(np.maximum(upright, BEAT_HEIGHT * source.std()), distance=shortest)[0]
+    )
     if not len(gaps) or (usual := np.median(gaps)) > longest:
         return False
     return gaps[np.abs(gaps - usual) <= BEAT_JITTER * usual].sum() >= BEATING_SHARE * len(source)

@@ -11,16 +11,17 @@ from scipy import fft
 
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
-from mubridge.guard.waveform import DEAD_UV
 
 NON_FINITE, RAILED, FLAT, NOISY, UNCORRELATED = (
     "non-finite", "railed", "flat", "noisy", "uncorrelated",
 )  # fmt: skip
+BROKEN = (NON_FINITE, RAILED, FLAT)
 FEWEST_GOOD = 3
 
 _MOST_SECONDS = 300
 _BROKEN_SHARE = 0.1  # of the seconds
 _CLIPPED_SHARE = 0.1  # of a second's samples
+_FLAT_SPAN_UV = 0.3  # below an amplifier's own noise
 _RAIL_FROM_UV = 3000.0  # the narrowest range of a common amplifier
 _BLINKS_BELOW_HZ, _MAINS_ABOVE_HZ = 8, 40
 _NOISY_RATIO = 5.0
@@ -34,31 +35,44 @@ def find_bad_channels(
 ) -> dict[str, str]:
     """Each bad channel's reason, judged on up to 300 seconds spread through the samples."""
     size = min(round(rate_hz), samples.shape[1])
-    count = samples.shape[1] // max(size, 1)
+    if not size:
+        return {}
+    count = samples.shape[1] // size
     starts = size * np.linspace(0, count - 1, min(count, _MOST_SECONDS)).astype(int)
-    seconds = np.array([samples[:, start : start + size] for start in starts], float)
-    return judge_seconds(seconds, rate_hz, channels) if count else {}
+    seconds = np.array([samples[:, start : start + size] for start in starts])
+    return judge(broken_seconds(seconds), seconds, rate_hz, channels)
 
 
-def judge_seconds(seconds: np.ndarray, rate_hz: float, channels: Sequence[str]) -> dict[str, str]:
-    """`find_bad_channels` for (seconds, channels, samples), which need not follow each other."""
-    finite = np.isfinite(seconds).all(axis=2)
-    if not (heard := finite.any(axis=1)).any():
-        return dict.fromkeys(channels, NON_FINITE)
-    # Samples that every channel lost are the link's fault.
-    seconds, finite = np.where(finite[..., None], seconds, 0)[heard], finite[heard]
-    still = seconds.std(axis=2) < DEAD_UV
-    extreme = np.abs(seconds).max(axis=(0, 2))[:, None]
-    clipped = (np.abs(seconds) == extreme).mean(axis=2) > _CLIPPED_SHARE
-    railed = clipped & (~still | (extreme.T >= _RAIL_FROM_UV))
+def broken_seconds(seconds: np.ndarray) -> np.ndarray:
+    """For (seconds, channels, samples) as stored: 0 where sound, else 1 + a place in `BROKEN`."""
+    highest, lowest = seconds.max(axis=2), seconds.min(axis=2)
+    finite = np.isfinite(highest) & np.isfinite(lowest)
+    highest, lowest = np.where(finite, highest, 0), np.where(finite, lowest, 0)
+    still = highest - lowest < _FLAT_SPAN_UV
+    at_rail = np.count_nonzero(seconds == highest.max(axis=0)[:, None], axis=2)
+    at_rail += np.count_nonzero(seconds == lowest.min(axis=0)[:, None], axis=2)
+    clipped = at_rail > _CLIPPED_SHARE * seconds.shape[2]
+    railed = np.where(still, np.abs(highest) >= _RAIL_FROM_UV, clipped)
+    return np.select([~finite, railed, still], [1, 2, 3], 0)
 
-    reasons: dict[int, str] = {}
-    for reason, broken in ((NON_FINITE, ~finite), (RAILED, railed), (FLAT, still)):
-        for index in np.flatnonzero(broken.mean(axis=0) > _BROKEN_SHARE).tolist():
-            reasons.setdefault(index, reason)
+
+def judge(
+    broken: np.ndarray, seconds: np.ndarray, rate_hz: float, channels: Sequence[str]
+) -> dict[str, str]:
+    """From `broken_seconds`, and the same seconds at any rate."""
+    # Seconds that every channel lost are the link's fault.
+    if (heard := (broken == 0).any(axis=1)).any():
+        broken, seconds = broken[heard], seconds[heard]
+    reasons = {
+        index: BROKEN[np.bincount(own)[1:].argmax()]
+        for index, own in enumerate(broken.T)
+        if np.count_nonzero(own) > _BROKEN_SHARE * len(own)
+    }
     alive = [index for index in range(len(channels)) if index not in reasons]
     if len(alive) >= FEWEST_GOOD:
-        odd = _odd_ones(seconds[:, alive], rate_hz, [channels[index] for index in alive])
+        sound = seconds[:, alive]
+        sound[broken[:, alive] > 0] = 0
+        odd = _odd_ones(sound, rate_hz, [channels[index] for index in alive])
         reasons |= {alive[index]: reason for index, reason in odd.items()}
     return {channels[index]: reasons[index] for index in sorted(reasons)}
 
@@ -66,13 +80,13 @@ def judge_seconds(seconds: np.ndarray, rate_hz: float, channels: Sequence[str]) 
 def _odd_ones(seconds: np.ndarray, rate_hz: float, channels: Sequence[str]) -> dict[int, str]:
     """Each figure is a median over the seconds, so that blinks and clenches count for little."""
     size = seconds.shape[2]
-    tapered = (seconds - seconds.mean(axis=2, keepdims=True)) * np.hanning(size)
+    centred = (seconds - seconds.mean(axis=2, keepdims=True)).astype(np.float32, copy=False)
     hz = fft.rfftfreq(size, 1 / rate_hz)
     kept = (hz > 1.5) & (hz <= _MAINS_ABOVE_HZ)
-    spectra = np.asarray(fft.rfft(tapered.astype(np.float32)))[..., kept]
+    spectra = np.asarray(fft.rfft(centred * np.hanning(size).astype(np.float32)))[..., kept]
     levels = np.median(np.linalg.norm(spectra[..., hz[kept] >= _BLINKS_BELOW_HZ], axis=2), axis=0)
 
-    parts = np.concatenate([spectra.real, spectra.imag], axis=2)
+    parts = np.concatenate([np.real(spectra), np.imag(spectra)], axis=2)
     parts /= np.maximum(np.linalg.norm(parts, axis=2, keepdims=True), 1e-9)
     likeness = np.abs(np.median(parts @ parts.swapaxes(1, 2), axis=0))
     np.fill_diagonal(likeness, 0)
@@ -99,8 +113,27 @@ def standard_montage() -> mne.channels.DigMontage:
     return mne.channels.make_standard_montage("colin27_1005" if renamed else "standard_1005")
 
 
+@cache
+def _spellings() -> dict[str, str]:
+    return {name.casefold(): name for name in standard_montage().ch_names}
+
+
 def has_place(name: str) -> bool:
-    return electrodes.has_all([name], standard_montage().ch_names)
+    return electrodes.clean_name(name).casefold() in _spellings()
+
+
+def check_interpolable(channels: Sequence[str], bad: Collection[str]) -> None:
+    if unplaced := [name for name in bad if not has_place(name)]:
+        raise MubridgeError(
+            f"{', '.join(unplaced)} cannot be interpolated, since its place on the head is "
+            "unknown. Give electrode names with --montage, or leave it out with --channels."
+        )
+    if bad and (good := sum(map(has_place, channels)) - len(bad)) < max(FEWEST_GOOD, len(bad)):
+        raise MubridgeError(
+            f"{', '.join(bad)} cannot be interpolated from {good} good electrode(s): it takes "
+            f"{FEWEST_GOOD} or more, and as many as are bad. Mend the contacts and record again, "
+            "or name the good ones with --channels."
+        )
 
 
 def interpolation_matrix(channels: Sequence[str], bad: Collection[str]) -> np.ndarray:
@@ -113,33 +146,27 @@ def interpolation_matrix(channels: Sequence[str], bad: Collection[str]) -> np.nd
         return matrix
     lost = electrodes.pick(list(bad), channels, "The EEG to interpolate")
     placed = [index for index, name in enumerate(channels) if has_place(name)]
-    if unplaced := [channels[index] for index in lost if index not in placed]:
-        raise MubridgeError(
-            f"{', '.join(unplaced)} cannot be interpolated, since its place on the head is "
-            "unknown. Give electrode names with --montage, or leave it out with --channels."
-        )
-    if len(placed) - len(lost) < max(FEWEST_GOOD, len(lost)):
-        raise MubridgeError(
-            f"{', '.join(bad)} cannot be interpolated from {len(placed) - len(lost)} good "
-            f"electrode(s): it takes {FEWEST_GOOD} or more, and as many as are bad. "
-            "Mend the contacts and record again, or name the good ones with --channels."
-        )
+    check_interpolable(channels, bad)
     names = tuple(channels[index] for index in placed)
     matrix[np.ix_(placed, placed)] = _splines(names, tuple(map(placed.index, lost)))
     return matrix
 
 
+@cache
+def _centre_of_the_head() -> np.ndarray:
+    montage = standard_montage()
+    whole = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage)
+    return mne.bem.fit_sphere_to_headshape(whole)[1]
+
+
 @lru_cache(16)
 def _splines(channels: tuple[str, ...], lost: tuple[int, ...]) -> np.ndarray:
     montage = standard_montage()
-    spelling = {electrodes.clean_name(name).casefold(): name for name in montage.ch_names}
-    names = [spelling[electrodes.clean_name(name).casefold()] for name in channels]
+    names = [_spellings()[electrodes.clean_name(name).casefold()] for name in channels]
     with mne.use_log_level("ERROR"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the fit of the sphere
-        origin = "auto"
-        if len(names) < _CAP_CHANNELS:
-            whole = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage)
-            origin = mne.bem.fit_sphere_to_headshape(whole)[1]
+        origin = "auto" if len(names) >= _CAP_CHANNELS else _centre_of_the_head()
         identity = mne.io.RawArray(np.eye(len(names)), mne.create_info(names, 1.0, "eeg"))
-        identity.set_montage(montage).info["bads"] = [names[index] for index in lost]
+        identity.set_montage(montage)
+        identity.info["bads"] = [names[index] for index in lost]
         return np.asarray(identity.interpolate_bads(origin=origin).get_data())  # pyright: ignore

@@ -46,7 +46,8 @@ def thinning(samples: int, rate_hz: float) -> int:
 def high_pass(samples: np.ndarray, rate_hz: float) -> np.ndarray:
     """MNE's `raw.filter(1, None)`, in single precision."""
     taps = np.asarray(create_filter(None, rate_hz, HIGH_PASS_HZ, None, verbose="ERROR"), "f4")
-    centred = (samples - samples.mean(axis=1, keepdims=True)).astype(np.float32)
+    centred = np.empty(samples.shape, np.float32)
+    np.subtract(samples, samples.mean(axis=1, keepdims=True), centred, casting="same_kind")
     padded = np.pad(centred, ((0, 0), (len(taps) // 2,) * 2), "reflect", reflect_type="odd")
     return oaconvolve(padded, taps[None], "valid", axes=1)
 
@@ -112,10 +113,10 @@ def fit_filtered(
         raise MubridgeError("ICA needs two channels that differ and are not flat. Check the EEG.")
     count = min(components or COMPONENTS, int(rank))
     axes, spread = axes[:, ::-1][:, :count], np.sqrt(variances[::-1][:count])
-    white = (axes / spread).T @ thinned
+    white = ((axes / spread).T @ thinned).astype(np.float32)
     # The signs that MNE's PCA chooses, so that a seed starts from the same place as there.
     signs = np.sign(white[np.arange(count), np.abs(white).argmax(axis=1)])
-    rotation, converged = _rotation((white * signs[:, None]).astype(np.float32), seed)
+    rotation, converged = _rotation(white * signs[:, None], seed)
 
     unmixing = rotation @ (axes * signs / spread).T
     mixing = axes * signs * spread @ np.linalg.inv(rotation)

@@ -5,12 +5,14 @@ import math
 import numpy as np
 import pywt
 
+from mubridge.decoders.wavelet import MEDIAN_OF_NOISE, Wavelet
 from mubridge.errors import MubridgeError
+from mubridge.fixed_point import FixedPoint
 
 WAVELET = "coif5"
 _TAPS = 30
 _KEPT_BELOW_HZ = 4.0
-MEDIAN_OF_NOISE = 0.6745  #: the median size of Gaussian noise, in standard deviations
+_BATCH = 256
 
 
 def levels(samples: int, rate_hz: float) -> int:
@@ -33,3 +35,13 @@ def denoise(windows: np.ndarray, rate_hz: float) -> np.ndarray:
     for detail in details:
         detail -= np.clip(detail, -threshold, threshold)
     return pywt.waverec([slow, *details], WAVELET, "symmetric")[..., :samples]
+
+
+def denoise_in_place(windows: np.ndarray, rate_hz: float) -> None:
+    for start in range(0, len(windows), _BATCH):
+        windows[start : start + _BATCH] = denoise(windows[start : start + _BATCH], rate_hz)
+
+
+def deployed(samples: int, rate_hz: float, spatial: FixedPoint) -> Wavelet:
+    """`denoise` for a bundle's window, and the model's spatial matrix after it."""
+    return Wavelet(tuple(pywt.Wavelet(WAVELET).dec_lo), levels(samples, rate_hz), spatial)  # pyright: ignore

@@ -1,6 +1,6 @@
 """How commands print a bundle and its scores."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,12 +28,34 @@ def print_scores(summary: Mapping[str, Any], whole_audit: bool = False) -> None:
             click.echo(line)
 
 
+def _cleaning_rows(bundle: "Bundle") -> Iterator[tuple[str, str]]:
+    done = bundle.training.get("cleaning", {})
+
+    def reasons(key: str) -> str:
+        return ", ".join(f"{name} ({reason})" for name, reason in done[key].items())
+
+    if set(bundle.channels) != set(bundle.model_channels):
+        yield "Needs", f"{len(bundle.channels)} electrodes: {','.join(bundle.channels)}"
+    if done.get("left_out"):
+        yield "Left out", reasons("left_out")
+    if "interpolated" in done:
+        yield "Rebuilt", reasons("interpolated") or "nothing: no channel that it needs is bad"
+    if ica := done.get("ica"):
+        removed = " and ".join(f"{n} {kind}" for kind, n in sorted(ica["removed"].items()))
+        blind = "" if ica["sees_eyes"] else "; finding the eyes takes a frontal electrode or EOG"
+        yield "ICA", f"removed {removed or 'none'} of {ica['components']} components{blind}"
+    if reference := done.get("reference"):
+        yield "Reference", reference if isinstance(reference, str) else ",".join(reference)
+    if bundle.wavelet:
+        yield "Wavelet", f"Coiflet-5, {bundle.wavelet.levels} levels, on each window"
+
+
 def print_bundle(bundle: "Bundle", output: Path) -> None:
     from mubridge_host.scoring import describe_trials
 
     training, threshold = bundle.training, bundle.policy.threshold
     click.echo(f"Wrote {output}: {bundle.model} for {', '.join(bundle.classes)}")
-    rows = [("Channels", ",".join(bundle.channels))]
+    rows = [("Channels", ",".join(bundle.model_channels)), *_cleaning_rows(bundle)]
     if training.get("people"):
         rows.append(("People", str(training["people"])))
     if training.get("population"):

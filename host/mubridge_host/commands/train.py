@@ -23,8 +23,15 @@ from mubridge_host.commands.printing import print_bundle
     help="Read only this side of the head, and the midline.",
 )
 @host_options.band()
-@options.montage()
-@host_options.unit
+@click.option(
+    "--reference",
+    metavar="average|A,B",
+    help="Re-reference to the mean of all good electrodes, or of these.",
+)
+@click.option("--interpolate", is_flag=True, help="Rebuild bad channels from their neighbours.")
+@click.option("--ica", is_flag=True, help="Remove the eyes' and the heart's components.")
+@click.option("--wavelet", is_flag=True, help="Denoise each window with Coiflet-5.")
+@host_options.reading
 @host_options.trial_seconds
 @host_options.seed
 @click.option(

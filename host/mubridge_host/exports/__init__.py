@@ -63,7 +63,7 @@ def _onnx_files(bundle: Bundle) -> dict[str, bytes]:
 
 def with_float_graphs(bundle: Bundle) -> Bundle:
     """Add a network's plain float forms, which the base install can time but cannot build."""
-    if STREAMING_FILE not in bundle.files:
+    if STREAMING_FILE not in bundle.files or bundle.wavelet:
         return bundle
     graphs = {FLOAT_WINDOW_FILE: float_tflite(bundle)}
     if find_spec("onnx"):
@@ -76,6 +76,11 @@ def export(bundle: Bundle, folder: str | Path) -> list[Path]:
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
         raise MubridgeError(f"Cannot export to {folder}: it is a file. Give a folder.")
+    if bundle.wavelet:
+        raise MubridgeError(
+            "This bundle denoises each window with wavelets, which no exported file can do, and "
+            "its model would be wrong without that. Train it again without --wavelet to export it."
+        )
     band_pass.check(bundle.biquads, bundle.rate_hz)
     files = {
         "front_end.json": _description(bundle),

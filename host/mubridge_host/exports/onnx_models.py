@@ -94,6 +94,7 @@ def _ensemble(graph: OnnxGraph, signal: str, bundle: Bundle) -> str:
 #: Each adds a model to a graph, from the front end's output, and returns the logits' name.
 ONNX_MODELS: dict[str, Callable[[OnnxGraph, str, Bundle], str]] = {
     "csp-lda": _csp_lda,
+    "csp-svm": _csp_lda,
     "eegnet": _network,
     "shallow": _network,
     "ensemble": _ensemble,

@@ -34,4 +34,10 @@ def _network(bundle: Bundle) -> dict[str, bytes]:
     return {name: bundle.files[name] for name in (STREAMING_FILE, WINDOW_FILE)}
 
 
-TFLITE_MODELS = {"csp-lda": _csp_lda, "eegnet": _network, "shallow": _network, "ensemble": _network}
+TFLITE_MODELS = {
+    "csp-lda": _csp_lda,
+    "csp-svm": _csp_lda,
+    "eegnet": _network,
+    "shallow": _network,
+    "ensemble": _network,
+}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # Imported by name, since the networks need torch.
 MODELS = {
     "csp-lda": ("csp_lda", "CspLda"),
+    "csp-svm": ("csp_svm", "CspSvm"),
     "riemann": ("riemann", "Riemann"),
     "eegnet": ("eegnet", "EegNet"),
     "shallow": ("shallow", "ShallowNet"),

@@ -91,7 +91,7 @@ class ClassModel:
     def of(cls, bundle: Bundle) -> "ClassModel":
         with np.load(io.BytesIO(bundle.files[CLASSES_FILE]), allow_pickle=False) as stored:
             arrays = [stored[name].astype(float) for name in ("reference", "means", "within")]
-        channels = bundle.channels if bundle.components == len(bundle.channels) else ()
+        channels = bundle.model_channels if bundle.components == len(bundle.model_channels) else ()
         return cls(bundle.classes, channels, *arrays)
 
     def to_bytes(self) -> bytes:

@@ -17,7 +17,9 @@ class CspSvm(CspLda):
     steps are linear, so they deploy as one matrix, as LDA does.
     """
 
-    def __init__(self, filters_per_end: int = 2, shrinkage: float = 0.01, cost: float = 1.0):
+    def __init__(
+        self, filters_per_end: int = 2, shrinkage: float = 0.01, cost: float = 1.0
+    ) -> None:
         super().__init__(filters_per_end, shrinkage)
         self.cost = cost
 

@@ -62,7 +62,9 @@ def _decibels(
     source = recording.source(bundle.channels)
     sections = band_pass.design(band_hz, bundle.rate_hz).real
     identity = np.eye(len(bundle.channels))
-    intake = Intake(source.info, bundle.channels, sections, identity, bundle.rate_hz)
+    intake = Intake(
+        source.info, bundle.channels, sections, identity, bundle.rate_hz, (), bundle.cleaning
+    )
     ends, totals, whole = [0.0], [np.zeros(len(identity))], [False]
     for chunk in source.chunks():
         for time_s, signal, clean_hops, *_ in intake.push(chunk):
