@@ -19,9 +19,9 @@ BEAT_HEIGHT, BEAT_SECONDS, BEAT_JITTER, BEATING_SHARE = 2.5, (0.3, 1.5), 0.25, 0
 
 
 def is_by_the_eyes(name: str) -> bool:
-    """The Fp and AF rows, and the temples: F7, FT7, F8, FT8 and those below them."""
+    """The Fp and AF rows, and F7 and F8 with those below them."""
     rightward, forward = electrodes.position(name) or (0, 0)
-    return forward >= 3 or (forward >= 1 and abs(rightward) >= 4)
+    return forward >= 3 or (forward >= 2 and abs(rightward) >= 4)
 
 
 def find_artefacts(
