@@ -17,6 +17,7 @@ RAIL_SHARE = 0.999
 FLAT_HOPS = 3
 REPEAT_HOPS = 3
 REPEAT_MEMORY_SECONDS = 4
+_SEARCHED_DIRECTLY_HZ = 1500  # above this, a search of the bytes costs more than NumPy's calls
 DEAD_UV = 0.05  # below an amplifier's own noise
 QUIET_SHARE = 1 / 3  # of the amplitude of training's quiet windows
 LEVEL_SMOOTHING = 0.15  # follows the band's power within about a quarter of a second
@@ -43,6 +44,7 @@ class RawCheck:
         self._repeat_bytes = REPEAT_HOPS * max(hop_sizes(source_hz)) * sample_bytes
         self._memory_bytes = round(REPEAT_MEMORY_SECONDS * source_hz) * sample_bytes
         self._history = bytearray()
+        self._short_history = source_hz <= _SEARCHED_DIRECTLY_HZ
 
     def __call__(self, raw: np.ndarray) -> Finding | None:
         previous, newest = self._newest, raw[-1].tolist()
@@ -62,9 +64,25 @@ class RawCheck:
         if math.isnan(sum(newest)):
             return _in_largest(Fault.INVALID, np.isnan(newest))
         # A stream repeats all its channels together, so one of them is enough to tell.
-        if history.rfind(history[-self._repeat_bytes :], 0, -self._repeat_bytes) >= 0:
+        size = self._repeat_bytes
+        if (self._short_history or _may_repeat(history, size)) and (
+            history.rfind(history[-size:], 0, -size) >= 0
+        ):
             return Fault.REPEATED, None
         return None
+
+
+def _may_repeat(history: bytearray, size: int) -> bool:
+    """False if a few of the samples in the last `size` bytes show that these are new."""
+    bits = np.frombuffer(history, np.int64)
+    count = size // bits.itemsize
+    newest = bits[-count:]
+    starts = np.flatnonzero(bits[: max(0, len(bits) - 2 * count + 1)] == newest[0])
+    for place in range(count - 1, 0, -count // 16):
+        if not len(starts):
+            return False
+        starts = starts[bits[starts + place] == newest[place]]
+    return True
 
 
 def _smooth(level: float, power: float) -> float:
