@@ -63,7 +63,8 @@ class Settings:
     def with_file(self, path: Path) -> "Settings":
         try:
             with path.open("rb") as file:
-                return self.with_fields(Fields(read_toml(file, str(path)).unwrap(), str(path)))
+                document = read_toml(file, str(path), vars(self))
+            return self.with_fields(Fields(document.unwrap(), str(path)))
         except (PermissionError, IsADirectoryError) as error:
             raise MubridgeError(
                 f"Cannot read {path}: {error.strerror}. Make it a file that the service's user "

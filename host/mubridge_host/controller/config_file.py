@@ -18,7 +18,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def parse_config(file: IO[bytes], name: str) -> dict[str, Any]:
-    document = read_toml(file, name).unwrap()
+    document = read_toml(file, name, ["board"]).unwrap()
     try:
         return config.check(_tidy(document))
     except ValueError as error:

@@ -35,7 +35,7 @@ class Protocol:
 
     @classmethod
     def read(cls, file: IO[bytes], name: str) -> "Protocol":
-        fields = Fields(read_toml(file, name).unwrap(), name)
+        fields = Fields(read_toml(file, name, cls.__dataclass_fields__).unwrap(), name)
         fields.check_format(FORMAT_VERSION)
         task = fields.choice("task", TASKS, "attempt")
         usual_cues = ("affected",) if task == PASSIVE else ("affected", RELAX)

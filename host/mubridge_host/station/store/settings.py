@@ -91,7 +91,7 @@ class Settings:
 
 def _document(path: Path) -> tomlkit.TOMLDocument:
     with path.open("rb") if path.exists() else io.BytesIO() as file:
-        return read_toml(file, str(path))
+        return read_toml(file, str(path), vars(Settings()))
 
 
 def _only_port(kind: str, what: str) -> str:
