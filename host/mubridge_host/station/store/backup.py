@@ -10,6 +10,7 @@ from typing import IO
 
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
+from mubridge.zip_file import open_zip
 from mubridge_host.station.store import reserve
 from mubridge_host.station.store.folder import PERSON_ID, Folder
 from mubridge_host.station.store.person import EEG, MODELS, RECORDS, Person
@@ -17,10 +18,12 @@ from mubridge_host.station.store.person import EEG, MODELS, RECORDS, Person
 FORMAT, FORMAT_VERSION = "mubridge-backup", 1
 MANIFEST = "backup.json"
 MOST_FILES = 200_000  # a session has ten
+_LONGEST_NAME = 255  # bytes
 _MEMBER = re.compile(rf"{re.escape(RECORDS)}|({MODELS}|{EEG})(/[^./][^/]*){{1,8}}")
 _PACKED_ALREADY = (".eeg", ".mubridge")  # or nearly so, and deflating is slow on a Pi
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError,
+    FileExistsError, NotADirectoryError, OverflowError,
 )  # fmt: skip
 
 
@@ -43,7 +46,7 @@ def write_backup(person: Person, file: IO[bytes], with_eeg: bool) -> None:
 
 def restore(folder: Folder, file: IO[bytes]) -> Person:
     try:
-        with zipfile.ZipFile(file) as archive:
+        with open_zip(file) as archive:
             return _unpack(folder, archive)
     except _DAMAGE as error:
         raise MubridgeError(
@@ -68,6 +71,8 @@ def _unpack(folder: Folder, archive: zipfile.ZipFile) -> Person:
     members = {name: entry for name, entry in named.items() if _MEMBER.fullmatch(name)}
     if RECORDS not in members or len(members) > MOST_FILES:
         raise ValueError(f"it has no {RECORDS}, or too many files")
+    if any(len(part) > _LONGEST_NAME for name in members for part in name.encode().split(b"/")):
+        raise ValueError("a name in it is too long")
     if sum(e.file_size for e in members.values()) > room_for_upload(folder):
         raise MubridgeError("The kit's storage has no room for that backup.")
     with folder.arriving(manifest["person"]) as staged:
