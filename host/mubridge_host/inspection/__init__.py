@@ -11,7 +11,7 @@ from mubridge.errors import MubridgeError
 from mubridge.guard.faults import describe
 from mubridge.sources import StreamInfo
 from mubridge.timing import samples_per_hop
-from mubridge_host.inspection.survey import Survey, survey
+from mubridge_host.inspection.surveying import Survey, survey
 from mubridge_host.recording import Recording, RecordingLike, default_channels
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -40,7 +40,7 @@ def inspect(
     named = [index for index, name in enumerate(opened.channels) if name != "-"]
     if not named:
         raise MubridgeError("--montage marks every input as unused. Name at least one.")
-    chosen = channels and electrodes.pick(channels, opened.channels, opened.name)
+    chosen = electrodes.pick(channels or (), opened.channels, opened.name)
     surveyed, warnings = _survey(opened, named, chosen or _as_in_training(opened) or named)
     if plot:
         from mubridge_host.inspection.figure import save_figure
@@ -62,10 +62,10 @@ def inspect(
 
 
 def _as_in_training(recording: Recording) -> list[int]:
-    """None where `train` would warn or refuse."""
+    """Empty where `train` would warn or refuse."""
     usable = set(recording.channels) - set(recording.bad_channels)
     names = default_channels(recording) if any(map(electrodes.is_sensorimotor, usable)) else []
-    return [recording.channels.index(name) for name in names]
+    return [recording.channels.index(name) for name in dict.fromkeys(names)]
 
 
 def _survey(

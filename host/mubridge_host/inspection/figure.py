@@ -1,7 +1,10 @@
 """One page: traces with their events, the spectra, and the whole file at a glance."""
 
 import warnings
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import style
@@ -13,7 +16,7 @@ from scipy import signal
 
 from mubridge.atomic import atomic_write
 from mubridge.errors import MubridgeError
-from mubridge_host.inspection.survey import LOST, Survey
+from mubridge_host.inspection.surveying import LOST, Survey
 from mubridge_host.recording import Recording
 
 LONGEST_SECONDS = 120
@@ -21,6 +24,7 @@ _SHOWN_HZ = (1.0, 40.0)
 _TRACE_HZ = 250  # enough for that band
 _SPECTRUM_SECONDS, _SPECTRUM_PIECES, _HIGHEST_HZ = 2, 60, 125
 _MOST_NAMED, _MOST_EVENTS = 10, 2000
+_FAR_DB = 6
 _INK, _POOR = "#1f2d3d", "#d55e00"
 _STATES = {  # told apart with any kind of colour vision
     "good": "#e3eef5",
@@ -101,12 +105,10 @@ def _read_thinned(
 def _filtered(samples: np.ndarray, rate_hz: float) -> np.ndarray:
     """Lost samples stay blank."""
     high_hz = min(_SHOWN_HZ[1], 0.45 * rate_hz)
-    sections = np.vstack(
-        [
-            signal.butter(2, min(_SHOWN_HZ[0], high_hz / 4), "highpass", fs=rate_hz, output="sos"),
-            signal.cheby2(10, 40, min(1.2 * high_hz, 0.49 * rate_hz), fs=rate_hz, output="sos"),
-        ]
-    )
+    low_hz, stop_hz = min(_SHOWN_HZ[0], high_hz / 4), min(1.2 * high_hz, 0.49 * rate_hz)
+    high_pass = signal.butter(2, low_hz, "highpass", fs=rate_hz, output="sos")
+    low_pass = signal.cheby2(10, 40, stop_hz, fs=rate_hz, output="sos")  # mains must not get by
+    sections = np.vstack([np.asarray(high_pass), np.asarray(low_pass)])
     index, shown = np.arange(len(samples)), np.full_like(samples, np.nan)
     for column, row in enumerate(samples.T):
         if (known := np.isfinite(row)).sum() > 1:
@@ -118,7 +120,7 @@ def _filtered(samples: np.ndarray, rate_hz: float) -> np.ndarray:
 
 def _round_up(value: float) -> float:
     decade = 10 ** np.floor(np.log10(value))
-    return next(step * decade for step in (1, 2, 5, 10) if step * decade >= value)
+    return next(step * decade for step in (1, 1.5, 2, 3, 5, 7, 10) if step * decade >= value)
 
 
 def _draw_traces(
@@ -164,13 +166,14 @@ def _draw_events(ax: Axes, recording: Recording, start_s: float, end_s: float) -
         [e.onset_s for e in cues], 0, 1, [colours[e.label] for e in cues], lw=1, transform=place
     )
     free_s = start_s
-    for event in cues:
-        if event.onset_s >= free_s:  # where labels would collide, the first one stays
-            text = event.label.rpartition("/")[2][:20]
-            colour = colours[event.label]
-            label = ax.text(event.onset_s, 1.002, text, color=colour, va="bottom", transform=place)
+    for onset_s, together in groupby(cues, attrgetter("onset_s")):
+        if onset_s >= free_s:  # where labels would collide, the first one stays
+            here = [event.label for event in together]
+            text = "+".join(label.rpartition("/")[2] for label in here)[:20]
+            colour = colours[here[0]] if len(here) == 1 else _INK
+            label = ax.text(onset_s, 1.002, text, color=colour, va="bottom", transform=place)
             label.set_in_layout(False)
-            free_s = event.onset_s + (len(text) + 1) * (end_s - start_s) / 130
+            free_s = onset_s + (len(text) + 1) * (end_s - start_s) / 130
 
 
 def _draw_spectra(
@@ -189,19 +192,28 @@ def _draw_spectra(
     middle = np.ma.median(np.ma.masked_invalid(pieces), axis=0).filled(np.nan)
     decibels = 10 * np.log10(middle / (np.log(2) if count > 1 else 1))
     decibels[middle < 1e-12 * np.nan_to_num(middle).max(initial=0)] = np.nan  # a stuck channel
-    few, named = len(picks) <= _MOST_NAMED, 0
-    for row, name, is_poor in zip(decibels, names, poor, strict=True):
-        if few or (is_poor and named < _MOST_NAMED):
-            ax.plot(hertz[kept], row, linewidth=0.9, label=name, color=f"C{named}", zorder=3)
-            named += 1
-        else:
-            ax.plot(hertz[kept], row, color=_POOR if is_poor else _INK, linewidth=0.4, alpha=0.3)
+    named = _worth_naming(decibels, poor)
+    for index, row in enumerate(decibels):
+        look: dict[str, Any] = {"color": _INK, "linewidth": 0.4, "alpha": 0.3}
+        if index in named:
+            look = {"color": f"C{named.index(index)}", "linewidth": 0.9, "label": names[index]}
+        ax.plot(hertz[kept], row, zorder=2 + (index in named), **look)
     if named:
-        ax.legend(ncols=2, fontsize=7, frameon=False, loc="upper right")
+        ax.legend(ncols=3, fontsize=7, frameon=False, loc="upper right")
         ax.margins(y=0.2)
     ax.margins(x=0)
     ax.grid(color="#e5e5e5")
     ax.set(title="Median spectra of the whole file", xlabel="Hz", ylabel="dB against 1 µV²/Hz")
+
+
+def _worth_naming(decibels: np.ndarray, poor: list[bool]) -> list[int]:
+    """All of a few channels. Of many, the poor ones, and those that stand far from the rest."""
+    if len(poor) <= _MOST_NAMED:
+        return list(range(len(poor)))
+    known = np.ma.masked_invalid(decibels)
+    away = np.abs(known - np.ma.median(known, axis=0)).mean(axis=1).filled(0)
+    order = np.lexsort((-away, np.logical_not(poor))).tolist()
+    return sorted([index for index in order if poor[index] or away[index] > _FAR_DB][:_MOST_NAMED])
 
 
 def _draw_overview(ax: Axes, recording: Recording, picks: list[int], found: Survey) -> None:

@@ -145,7 +145,7 @@ def _median(values: Sequence[float]) -> float:
 
 
 def _plan(recording: Recording, channels: int) -> list[tuple[int, int]]:
-    """The first and last-but-one samples of each stretch to read."""
+    """Where each stretch to read starts and stops, in samples."""
     most = min(MOST_SECONDS * recording.rate_hz, MOST_VALUES / channels)
     size = math.ceil(STRETCH_SECONDS * recording.rate_hz)
     count = max(FEWEST_STRETCHES, int(most / size))
