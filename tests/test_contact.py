@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import pyxdf
 
 from kit import wait_until
 from mubridge import Board, MubridgeError
@@ -19,6 +18,7 @@ from mubridge.impedance import ImpedanceCheck
 from mubridge.sources import Chunk, StreamInfo, finding
 from mubridge.sources.catalogue import CYTON_RAIL_UV
 from mubridge_host.recording import Recording
+from real_eeg import DAISY_CHANNELS, microvolts_of
 
 SIXTEEN = (*MOTOR_MONTAGE, "F3", "F4", "P3", "P4", "O1", "O2", "T7", "T8")
 RATES = [100, 110, 125, 160, 200, 250, 512.5, 1000]
@@ -152,12 +152,12 @@ def test_the_summary_names_what_to_fix_first(found, words):
 
 
 def gui_samples(path):
-    return np.loadtxt(path, delimiter=",", skiprows=5, usecols=range(1, 9))
+    return microvolts_of(Recording(path))
 
 
 def test_real_eeg_is_good(data):
-    streams, _ = pyxdf.load_xdf(data / "daisy-days/day2-run1.xdf", [{"name": "obci_eeg1"}])
-    assert (states_throughout(streams[0]["time_series"][:, :11], 125) == "good").mean() > 0.995
+    daisy = microvolts_of(Recording(data / "daisy-days/day2-run1.xdf", DAISY_CHANNELS))
+    assert (states_throughout(daisy, 125) == "good").mean() > 0.995
     blinks_and_jaw = gui_samples(data / "openbci/gui-v5-blinks-jaw-alpha.txt")
     assert (states_throughout(blinks_and_jaw, 250) == "good").mean() > 0.99
     for person in ("S015", "S020"):  # the largest EEG and the smallest

@@ -9,6 +9,8 @@ from mubridge.fixed_point import FixedPoint
 from mubridge.front_end import biquads
 from mubridge.timing import hop_sizes
 from mubridge_host import band_pass
+from mubridge_host.recording import Recording
+from real_eeg import microvolts_of
 
 DEFAULT = band_pass.design((8, 30), 125)
 NO_FILTER = np.array([[1.0, 0, 0, 0, 0]])
@@ -67,7 +69,7 @@ def through_cmsis(microvolts):
 
 def test_cmsis_matches_the_runtime_on_real_openbci_data(data):
     path = data / "openbci/gui-v5-blinks-jaw-alpha.txt"
-    samples = np.loadtxt(path, delimiter=",", comments="%", usecols=range(1, 9))
+    samples = microvolts_of(Recording(path))
     assert np.abs(samples).max() > 60_000
     conditioned, runtime = filtered(NO_FILTER, samples, 250), filtered(DEFAULT.real, samples, 250)
     error = np.abs(np.column_stack([through_cmsis(c) for c in conditioned.T]) - runtime).max()

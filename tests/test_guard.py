@@ -12,6 +12,7 @@ from mubridge.guard.faults import Fault
 from mubridge.guard.packets import CounterCheck, CounterRule
 from mubridge_host.playback import board_samples
 from mubridge_host.recording import Recording
+from real_eeg import microvolts_of
 
 AT = 1003  # samples: just after 4 s, and not at a hop's edge
 
@@ -111,7 +112,7 @@ def test_blinks_gaze_drift_and_strong_mains_are_no_fault(bundle, rate_hz, mains_
 
 def test_real_jaw_clenches_are_caught_and_real_rest_is_not(bundle, data):
     path = data / "openbci/gui-v5-blinks-jaw-alpha.txt"
-    samples = np.loadtxt(path, delimiter=",", comments="%", usecols=range(1, 9))
+    samples = microvolts_of(Recording(path))
     faulty = np.array([d.time_s for d in decide(bundle, samples) if d.fault is Fault.MUSCLE])
     assert np.any((faulty > 8.4) & (faulty < 9))
     assert not np.any((faulty > 30) & (faulty < 70))

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import mne
 import numpy as np
-import pyxdf
 from scipy import signal
 from scipy.signal.windows import tukey
 
 from mubridge.electrodes import MOTOR_MONTAGE
+from mubridge_host.recording import Recording
 
 EVENTS = {"T0": "rest", "T1": "left", "T2": "right"}
 IMAGERY_RUNS = (4, 8, 12)
 REST_RUNS = {1: "eyes open", 2: "eyes closed"}
 DAISY_EVENTS = {"1": "rest", "2": "left", "3": "right"}
 DAISY_CHANNELS = ("C3", "C4", "Cz", "FC1", "FC2", "FC5", "FC6", "CP1", "CP2", "CP5", "CP6")
-_DAISY_HZ, _OPENBCI_HZ = 125, 250
+_OPENBCI_HZ = 250
 # Model-labelled from a plot of the recording, in seconds.
 ARTEFACT_SPANS = {
     "blinks": [(4.0, 6.8), (13.6, 14.2), (15.0, 17.0), (79.3, 81.3)],
@@ -60,17 +60,20 @@ def shuffled(path: Path, seed: int) -> mne.io.BaseRaw:
     )
 
 
+def microvolts_of(recording: Recording) -> np.ndarray:
+    """(samples, named channels)."""
+    named = [index for index, name in enumerate(recording.channels) if name != "-"]
+    return np.concatenate(list(recording.blocks(named, 0, recording.samples)))
+
+
 def daisy_day(data: Path, day: int) -> list[mne.io.BaseRaw]:
+    """As `Raw`, which the peers take too."""
     runs: list[mne.io.BaseRaw] = []
     for path in sorted((data / "daisy-days").glob(f"day{day}-run*.xdf")):
-        streams, _ = pyxdf.load_xdf(path)
-        (eeg,) = (each for each in streams if each["info"]["name"] == ["obci_eeg1"])
-        (marks,) = (each for each in streams if each["info"]["channel_format"] == ["string"])
-        volts = 1e-6 * eeg["time_series"][:, : len(DAISY_CHANNELS)].T.astype(float)
-        info = mne.create_info(list(DAISY_CHANNELS), _DAISY_HZ, "eeg")
-        onsets = np.searchsorted(eeg["time_stamps"], marks["time_stamps"]) / _DAISY_HZ
-        labels = [f"{float(text):g}" for (text,) in marks["time_series"]]
-        raw = mne.io.RawArray(volts, info, verbose="ERROR")
+        run = Recording(path, DAISY_CHANNELS)
+        info = mne.create_info(list(DAISY_CHANNELS), run.rate_hz, "eeg")
+        raw = mne.io.RawArray(1e-6 * microvolts_of(run).T, info, verbose="ERROR")
+        onsets, labels = zip(*((event.onset_s, event.label) for event in run.events), strict=True)
         runs.append(raw.set_annotations(mne.Annotations(onsets, 0, labels), verbose="ERROR"))
     return runs
 
@@ -78,7 +81,7 @@ def daisy_day(data: Path, day: int) -> list[mne.io.BaseRaw]:
 def artefact_clips(data: Path, rate_hz: int) -> dict[str, list[np.ndarray]]:
     """Each is (8, samples) in volts, from Fp1 Fp2 C3 C4 P7 P8 O1 O2, with faded ends."""
     path = data / "openbci/gui-v5-blinks-jaw-alpha.txt"
-    microvolts = np.loadtxt(path, delimiter=",", skiprows=5, usecols=range(1, 9)).T
+    microvolts = microvolts_of(Recording(path)).T
     slow = signal.butter(2, 0.5, "highpass", fs=_OPENBCI_HZ, output="sos")
     level = signal.sosfiltfilt(slow, microvolts)
     volts = 1e-6 * signal.resample_poly(level, rate_hz, _OPENBCI_HZ, axis=1)

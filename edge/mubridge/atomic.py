@@ -1,14 +1,28 @@
 """Files that appear whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from mubridge.errors import MubridgeError
 
-_RECORDINGS = (".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr", ".vmrk", ".eeg", ".xdf")
+_RECORDINGS = (
+    *(".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr", ".vmrk", ".eeg", ".set", ".fdt"),
+    *(".xdf", ".xdfz", ".xdf.gz"),
+)
+# How a board's text files start: with the GUI's title, an SD card's stamp, or a row of numbers.
+_BOARD_TEXT = re.compile(rb"%(OpenBCI|OBCI|STOP AT)|(-?\d+\.\d{6}[\t,]){8}")
+
+
+def _is_recording(path: Path) -> bool:
+    if path.name.lower().endswith(_RECORDINGS):
+        return True
+    with suppress(PermissionError), path.open("rb") as file:
+        return bool(_BOARD_TEXT.match(file.read(256)))
+    return False
 
 
 def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -21,7 +35,7 @@ def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
         raise MubridgeError(f"Cannot write {path}: it is not a plain file. Give a file name.")
     if path.resolve() in {Path(source).resolve() for source in inputs}:
         raise MubridgeError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
-    if path.exists() and path.name.lower().endswith(_RECORDINGS):
+    if path.exists() and _is_recording(path):
         raise MubridgeError(f"Cannot write {path}: it is a recording. Choose another name.")
 
 

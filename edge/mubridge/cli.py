@@ -12,8 +12,8 @@ from mubridge.commands.service import service
 from mubridge.errors import MubridgeError
 
 _PACKAGES_OF = {
-    "host": "aiohttp cryptography joblib matplotlib mne mpremote mpy_cross pyriemann pywt pyxdf "
-    "scipy segno sklearn threadpoolctl tqdm uv",
+    "host": "aiohttp cryptography h5py joblib matplotlib mne mpremote mpy_cross pymatreader "
+    "pyriemann pywt pyxdf scipy segno sklearn threadpoolctl tqdm uv",
     "deep": "onnx torch",
     "cluster": "dask distributed",
     "lsl": "pylsl",

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mubridge.errors import MubridgeError
-from mubridge_host.recording import SUFFIXES
+from mubridge_host.readers import FORMATS, SUFFIXES, format_of, is_recording, stem_of
 
 #: Person, then day, then files, each in natural order. Without days there is one, named "".
 People = dict[str, dict[str, list[Path]]]
@@ -59,13 +59,24 @@ def find_people(folder: str | Path, patterns: Sequence[str] | None = None) -> Pe
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back up the tree
         return
+    files = []
     for path in folder.iterdir():
         if path.name.startswith(".") or path.name in _BIDS_COPIES:
             continue
         if path.is_dir():
             yield from _walk(path, (*above, real))
-        elif path.name.lower().endswith(SUFFIXES):
-            yield path
+        elif is_recording(path):
+            files.append(path)
+    yield from _without_copies(files)
+
+
+def _without_copies(files: list[Path]) -> list[Path]:
+    """One recording in two formats would be tested on after being trained on."""
+    if any(path.name.startswith("OpenBCI-RAW") for path in files):  # the GUI saves both
+        files = [path for path in files if not path.name.startswith("BrainFlow-RAW")]
+    ranks = {path: FORMATS.index(format_of(path)) for path in files}
+    best = {stem_of(path.name): ranks[path] for path in sorted(files, key=ranks.__getitem__)[::-1]}
+    return [path for path in files if ranks[path] == best[stem_of(path.name)]]
 
 
 def _natural(name: str | Path) -> tuple[list[str | int], str]:

@@ -159,16 +159,15 @@ def train_population(
     unwanted_per_minute: float = DEFAULT_BUDGET,
     channels: Sequence[str] | None = None,
     band: tuple[float, float] = BAND_HZ,
-    montage: Sequence[str] | None = None,
-    unit: str | None = None,
     trial_seconds: float | None = None,
     seed: int = 0,
     progress: bool = False,
+    **reading: Any,
 ) -> Bundle:
     """`people` holds each person's recordings. The other arguments are as for `train`."""
     model = bundle_model(model)
     tuning.check_budget(unwanted_per_minute)
-    opened = [dataset.open_recordings(own, montage, unit) for own in people]
+    opened = [dataset.open_recordings(own, **reading) for own in people]
     everything = [recording for own in opened for recording in own]
     _refuse_shared_files(opened)
     labels = match_events(events, everything)

@@ -1,19 +1,13 @@
-"""Recordings, read through MNE a block at a time."""
+"""A recording in any format, a block at a time."""
 
 import hashlib
 import logging
-import math
-import re
-import warnings
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import mne
 import numpy as np
 from mne.io import BaseRaw
 
@@ -23,55 +17,33 @@ from mubridge.errors import MubridgeError
 from mubridge.recorder import brainvision
 from mubridge.sources import Chunk, StreamInfo
 from mubridge.units import check_plausible
-from mubridge_host import units
-from mubridge_host.events import read_events
+from mubridge_host import readers
+from mubridge_host.readers import sidecars, through_mne
+from mubridge_host.readers.contents import ECG, EEG, EOG
 from mubridge_host.readers.hints import Hints
 
-SUFFIXES = (".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr")
 _BLOCK_SECONDS = 60
 _BLOCK_VALUES = 2**22
 _STALE = f"{brainvision.BAD}/{brainvision.STALE}"
-_NOT_EEG = re.compile(r"[hv]?(eog|ecg|ekg|emg)", re.IGNORECASE)
+_NOTABLE_LOSS = 0.01
 
 RecordingLike: TypeAlias = str | Path | BaseRaw
 log = logging.getLogger("mubridge")
 
 
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    """MNE meets a damaged file with almost any exception."""
-    try:
-        with mne.use_log_level("WARNING"), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            yield
-    except MubridgeError:
-        raise
-    except Exception as error:
-        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise MubridgeError(
-            f"Cannot read {name}: {cause}. Check that it is whole and is what its ending says."
-        ) from error
-    if any("does not match the file size" in str(warning.message) for warning in caught):
-        log.warning("%s is not as long as its header says; using the samples that it has.", name)
-
-
 def open_raw(path: Path) -> BaseRaw:
+    """Of a file that MNE reads."""
     if not path.is_file():
         raise MubridgeError(f"There is no file {path}. Check the name.")
-    if not path.name.lower().endswith(SUFFIXES):
-        raise MubridgeError(
-            f"Cannot read {path}: give an EDF, BDF, GDF or FIF file, or BrainVision's .vhdr."
-        )
-    if path.suffix != ".vhdr" and path.suffix.lower() == ".vhdr":
-        raise MubridgeError(f"MNE needs this ending in lower case. Rename {path} to end in .vhdr.")
-    with _reading(path.name):
-        return mne.io.read_raw(path)
+    with through_mne.explained(path.name):
+        return through_mne.open_raw(path)
 
 
 class Recording:
     """The EEG channels and events of a file or an MNE `Raw`.
 
-    `montage` renames the EEG channels in order; `unit` says what the stored numbers are.
+    `montage` renames the EEG channels in order; `unit` says what the stored numbers are. The
+    `hints` are the other fields of `Hints`, and say what a file cannot.
     """
 
     def __init__(
@@ -81,41 +53,45 @@ class Recording:
         unit: str | None = None,
         **hints: Any,
     ) -> None:
-        Hints(unit, **hints)
         if not isinstance(source, str | Path | BaseRaw):
             raise MubridgeError("A recording must be a path or a continuous MNE Raw, not epochs.")
-        self._path = None if isinstance(source, BaseRaw) else Path(source)
+        given, path = Hints(unit, **hints), None if isinstance(source, BaseRaw) else Path(source)
         origin = source.filenames[0] if isinstance(source, BaseRaw) else source
         self.name = Path(origin).name if origin else "the Raw object"
-        with _reading(self.name):
-            raw = self._raw = source if isinstance(source, BaseRaw) else open_raw(Path(source))
-            kinds = raw.get_channel_types()
-            rows = [
-                row
-                for row, name in enumerate(raw.ch_names)
-                if kinds[row] == "eeg" and not _NOT_EEG.match(name)
-            ]
-            self._rows = np.array(rows, int)
-            self._scales = units.microvolt_scales(raw, self._path, unit)[self._rows]
-            self.eog, self.ecg = (
-                tuple(
-                    name
-                    for name, own in zip(raw.ch_names, kinds, strict=True)
-                    if own == kind or re.match(pattern, name, re.IGNORECASE)
-                )
-                for kind, pattern in (("eog", "[hv]?eog"), ("ecg", "e[ck]g"))
-            )
-            self.events = read_events(raw)
-            board = self._path and brainvision.read_board(self._path)
-            self._rail_uv, self._counter = board or (math.inf, None)
-        self.rate_hz, self.samples = float(raw.info["sfreq"]), int(raw.n_times)
-        if not rows or not self.samples:
+        stem = readers.stem_of(self.name)
+        if isinstance(source, BaseRaw):
+            with through_mne.explained(self.name):
+                contents = through_mne.contents_of_raw(source, self.name, given)
+        else:
+            contents = readers.read(Path(source), given)
+        contents, self.event_table = sidecars.with_tables(contents, path, stem, given)
+        self._contents = contents
+        self.rate_hz, self.samples, self.events = (
+            contents.rate_hz,
+            contents.samples,
+            contents.events,
+        )
+        self.lost_samples = contents.lost
+
+        kinds = np.array([channel.kind for channel in contents.channels])
+        self._columns = np.flatnonzero(kinds == EEG)
+        eeg = [contents.channels[column] for column in self._columns]
+        if not eeg or not self.samples:
             raise MubridgeError(f"There is no EEG in {self.name}. Give a recording that has some.")
-        stored = [raw.ch_names[row] for row in rows]
-        self.channels = electrodes.apply_montage(montage or stored, len(rows), self.name)
-        self.bad_channels = [
-            name for name, old in zip(self.channels, stored, strict=True) if old in raw.info["bads"]
-        ]
+        stored = [channel.name for channel in eeg]
+        self.channels = electrodes.apply_montage(montage or stored, len(eeg), self.name)
+        named = list(zip(self.channels, eeg, strict=True))
+        self.bad_channels = [name for name, channel in named if channel.is_bad]
+        #: Without it, all but the samples can be read.
+        self.has_unit = all(channel.microvolts for name, channel in named if name != "-")
+        self.eog, self.ecg = (
+            tuple(channel.name for channel in contents.channels if channel.kind == kind)
+            for kind in (EOG, ECG)
+        )
+        for note in contents.notes:
+            log.warning("%s", note)
+        if (share := contents.lost / self.samples) >= _NOTABLE_LOSS:
+            log.warning("%s lacks %.0f%% of its samples.", self.name, 100 * share)
 
     @property
     def seconds(self) -> float:
@@ -123,16 +99,16 @@ class Recording:
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """Which stretch of which file this is. Without one file, the hash is of the samples."""
-        digest, files = hashlib.sha256(), self._raw.filenames
-        if len(files) == 1 and files[0] and Path(files[0]).is_file():
-            with open(files[0], "rb") as file:
+        """Which stretch of which file this is. Of text, XDF or a bare Raw, the samples are hashed."""
+        digest, path = hashlib.sha256(), self._contents.hashed
+        if path and path.is_file():
+            with path.open("rb") as file:
                 while block := file.read(2**20):
                     digest.update(block)
         else:
             for samples in self.blocks(range(len(self.channels)), 0, self.samples):
                 digest.update(samples.tobytes())
-        start_s = float(self._raw.first_time)
+        start_s = self._contents.start_s
         return {"sha256": digest.hexdigest(), "start_s": start_s, "end_s": start_s + self.seconds}
 
     def overlaps(self, other: Mapping[str, Any]) -> bool:
@@ -145,16 +121,25 @@ class Recording:
         """(samples, picked channels) in microvolts."""
         size = min(round(_BLOCK_SECONDS * self.rate_hz), _BLOCK_VALUES // len(picks))
         for first in range(start, stop, size):
-            with _reading(self.name):
-                stored = self._raw.get_data(self._rows[picks], first, min(first + size, stop))
-            samples = np.multiply(np.asarray(stored).T, self._scales[picks], order="C")
-            samples[np.isinf(samples)] = np.nan
-            yield samples
+            yield self._microvolts(self._columns[picks], first, min(first + size, stop))
 
     def read_others(self, names: Sequence[str], start: int, stop: int) -> np.ndarray:
         """(samples, names) of channels in `eog` and `ecg`, in microvolts."""
-        with _reading(self.name):
-            return np.asarray(self._raw.get_data(list(names), start, stop)).T * 1e6
+        stored = [channel.name for channel in self._contents.channels]
+        return self._microvolts(np.array(list(map(stored.index, names)), int), start, stop)
+
+    def _microvolts(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
+        if not self.has_unit:
+            raise MubridgeError(
+                f"{self.name} does not say what unit its numbers are in. Give that with --unit, "
+                "such as --unit uV."
+            )
+        scales = [self._contents.channels[column].microvolts or 1.0 for column in columns]
+        stored = self._contents.signal.read(columns, start, stop)
+        with np.errstate(over="ignore"):
+            samples = np.multiply(stored, scales, order="C")
+        samples[np.isinf(samples)] = np.nan
+        return samples
 
     def source(
         self, channels: Sequence[str], start_s: float = 0.0, end_s: float | None = None
@@ -165,11 +150,12 @@ class Recording:
             check_plausible(samples, self.name)
         start = max(0, round(start_s * self.rate_hz))
         stop = self.samples if end_s is None else min(round(end_s * self.rate_hz), self.samples)
-        info = StreamInfo(tuple(channels), self.rate_hz, self.name, self._rail_uv, self._counter)
+        rail_uv, counter = self._contents.rail_uv, self._contents.counter
+        info = StreamInfo(tuple(channels), self.rate_hz, self.name, rail_uv, counter)
         return RecordingSource(info, self, picks, start, stop)
 
     def chunks(self, picks: Sequence[int], start: int, stop: int) -> Iterator[Chunk]:
-        """Of mubridge's own recordings, with the counters and late samples that the guard saw."""
+        """With the losses, and in our own recordings the late samples, that the guard saw live."""
         late = [
             (round(event.onset_s * self.rate_hz), round(event.duration_s * self.rate_hz))
             for event in self.events
@@ -177,10 +163,8 @@ class Recording:
         ]
         for samples in self.blocks(picks, start, stop):
             counters, done, count = None, 0, len(samples)
-            if self._counter:
-                with _reading(self.name):
-                    row = self._raw.get_data(slice(-1, None), start, start + count)
-                counters = np.rint(np.asarray(row)[0])
+            if self._contents.counter:
+                counters = self._contents.signal.counters(start, start + count)
             cuts = []
             for first, length in late:
                 if first < start + count and first + length >= start:
@@ -233,16 +217,3 @@ def default_channels(recording: Recording, *others: Recording) -> list[str]:
         recording.name,
     )
     return usable
-
-
-def inspect(recording: RecordingLike, montage: Sequence[str] | None = None) -> dict[str, Any]:
-    """What `mubridge inspect --json` prints."""
-    opened = Recording(recording, montage)
-    return {
-        "channels": list(opened.channels),
-        "rate_hz": opened.rate_hz,
-        "samples": opened.samples,
-        "seconds": opened.seconds,
-        "events": dict(sorted(Counter(event.label for event in opened.events).items())),
-        "sensorimotor": [name for name in opened.channels if electrodes.is_sensorimotor(name)],
-    }

@@ -1,6 +1,6 @@
 """A bundle run over a recording, through the same pipeline as live."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,19 +36,21 @@ def replay(
     recording: RecordingLike,
     events: Mapping[Any, str] | None = None,
     *,
-    montage: Sequence[str] | None = None,
-    unit: str | None = None,
     trial_seconds: float | None = None,
     audit: bool = False,
     report: str | Path | None = None,
+    **reading: Any,
 ) -> Replay:
-    """Decode a recording. `events` only scores the decisions; it never changes them."""
+    """Decode a recording. `events` only scores the decisions; it never changes them.
+
+    `reading` holds `montage`, `unit` and the other keywords of `Recording`.
+    """
     bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
     if (audit or report) and not events:
         raise MubridgeError("An audit or a report needs the cues. Give --events.")
     if report:
         reviewing.check_report_path(Path(report))
-    opened = Recording(recording, montage, unit)
+    opened = Recording(recording, **reading)
     source = opened.source(bundle.channels)
     labels = match_events(events or {}, [opened], bundle.classes)
     periods = find_periods(opened, labels, trial_seconds)

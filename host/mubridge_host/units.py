@@ -20,13 +20,23 @@ def _declared_units(path: Path) -> list[float | None]:
         return [declared_microvolts(file.read(8).decode("latin-1")) for _ in range(count)]
 
 
-def microvolt_scales(raw: Any, path: Path | None, unit: str | None) -> np.ndarray:
-    """For each channel, the factor from `raw.get_data()` to microvolts."""
+def microvolt_scales(
+    raw: Any, path: Path | None, unit: str | None
+) -> tuple[np.ndarray, dict[int, float]]:
+    """For each channel, the factor from `raw.get_data()` to microvolts.
+
+    Also, for those whose unit the file leaves open, the factor by which MNE multiplied them.
+    """
     given = given_microvolts(unit)
-    scales = np.full(len(raw.ch_names), given or 1e6)
-    if path and path.suffix.lower() in (".edf", ".bdf", ".gdf"):
+    scales, assumed = np.full(len(raw.ch_names), given or 1e6), {}
+    ending = path.suffix.lower() if path else ""
+    if given and ending == ".set":  # MNE takes EEGLAB's numbers for microvolts
+        scales *= 1e6
+    if path and ending in (".edf", ".bdf", ".gdf"):
         details, declared = raw._raw_extras[0], _declared_units(path)
         for channel, stored_at in enumerate(details["sel"]):
             if microvolts := given or (declared[stored_at] if declared else None):
                 scales[channel] = microvolts / details["units"][channel]
-    return scales
+            elif declared:
+                assumed[channel] = float(details["units"][channel])
+    return scales, assumed

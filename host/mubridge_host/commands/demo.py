@@ -1,5 +1,6 @@
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,8 +11,7 @@ from mubridge_host.commands import options as host_options
 @click.command()
 @click.argument("bundle", type=options.FILE, required=False)
 @click.argument("file", type=options.FILE, required=False)
-@options.montage()
-@host_options.unit
+@host_options.reading
 @options.actions
 @host_options.speed
 @click.option(
@@ -24,11 +24,10 @@ from mubridge_host.commands import options as host_options
 def demo(
     bundle: Path | None,
     file: Path | None,
-    montage: list[str] | None,
-    unit: str | None,
     actions: dict[str, str] | None,
     speed: float,
     output: Path | None,
+    **reading: Any,
 ) -> None:
     """Watch the whole loop move a hand, with no hardware.
 
@@ -36,8 +35,8 @@ def demo(
     """
     if bundle and (not file or output):
         raise click.UsageError("With a BUNDLE, give a recording to play and no --output.")
-    if not bundle and (montage or unit or actions):
-        raise click.UsageError("--montage, --unit and --actions need a BUNDLE and a FILE.")
+    if not bundle and (actions or any(reading.values())):
+        raise click.UsageError("--actions and options such as --montage need a BUNDLE and a FILE.")
     options.prepare_live_process()
     from mubridge.bundle import Bundle
     from mubridge_host import demonstration
@@ -45,8 +44,6 @@ def demo(
 
     with suppress(KeyboardInterrupt):
         if bundle and file:
-            demonstration.recorded(
-                Bundle.load(bundle), Recording(file, montage, unit), actions, speed
-            )
+            demonstration.recorded(Bundle.load(bundle), Recording(file, **reading), actions, speed)
         else:
             demonstration.simulated(output, speed)

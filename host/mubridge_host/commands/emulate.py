@@ -3,7 +3,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -44,8 +44,7 @@ def _obey_typing(emulator: "CytonEmulator", user: "SimulatedUser | None") -> Non
 @click.command()
 @click.argument("file", type=options.FILE, required=False)
 @host_options.channels
-@options.montage()
-@host_options.unit
+@host_options.reading
 @host_options.speed
 @click.option("--daisy", is_flag=True, help="Attach a Daisy even for 8 channels or fewer.")
 @click.option(
@@ -67,11 +66,11 @@ def emulate(
     file: Path | None,
     channels: list[str] | None,
     montage: list[str] | None,
-    unit: str | None,
     speed: float,
     daisy: bool,
     strength: float,
     faults: list[tuple[str, float]],
+    **reading: Any,
 ) -> None:
     """Play FILE, or a simulated user, as a Cyton on a pseudo-terminal.
 
@@ -87,7 +86,7 @@ def emulate(
     if file:
         from mubridge_host.recording import Recording, default_channels
 
-        recording = Recording(file, montage, unit)
+        recording = Recording(file, montage, **reading)
         channels = channels or default_channels(recording)
     names = channels or montage or MOTOR_MONTAGE
     board, rate_hz = board_for(max(len(names), MAX_CHANNELS * daisy))

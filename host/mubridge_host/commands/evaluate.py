@@ -48,8 +48,7 @@ from mubridge_host.evaluation.protocols import PROTOCOLS
 @host_options.budget
 @host_options.channels
 @host_options.band()
-@options.montage()
-@host_options.unit
+@host_options.reading
 @host_options.trial_seconds
 @host_options.seed
 @click.option(

@@ -1,3 +1,5 @@
+import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ from mubridge_host.commands.printing import print_bundle, print_rows
 if TYPE_CHECKING:
     from mubridge.bundle import Bundle
 
-_TUNING = ("events", "unwanted_per_minute", "montage", "recording_unit", "trial_seconds")
+_TUNING = ("events", "unwanted_per_minute", "montage", "trial_seconds", *host_options.HINT_NAMES)
 
 
 def _names(option: str, metavar: str, purpose: str) -> Any:
@@ -56,19 +58,21 @@ def _names(option: str, metavar: str, purpose: str) -> Any:
 @host_options.budget
 @options.montage()
 @click.option("--recording-unit", metavar="V|mV|uV|nV", help="If a recording has its unit wrong.")
+@partial(host_options.hints, prefix="recording-")
 @host_options.trial_seconds
 def import_model(model: Path, output: Path, calibrate: tuple[Path, ...], **declared: Any) -> None:
     """Bundle your own ONNX or TFLite network."""
     from mubridge.atomic import check_output
     from mubridge_host import importing
 
+    declared["rate"], unit = declared.pop("recording_rate"), declared.pop("recording_unit")
     tuning = {name: declared.pop(name) for name in _TUNING}
     if bool(calibrate) != bool(tuning["events"]):
         raise MubridgeError("--calibrate and --events go together. Give both, or neither.")
     check_output(output, [model, *calibrate])
     bundle = importing.import_model(model, band_hz=declared.pop("band"), **declared)
     if calibrate:
-        bundle = _calibrated(bundle, calibrate, **tuning)
+        bundle = _calibrated(bundle, calibrate, unit=unit, **tuning)
     bundle.save(output)
     print_bundle(bundle, output)
     _print_interface(bundle, declared["unit"] or "uV")
@@ -79,15 +83,13 @@ def import_model(model: Path, output: Path, calibrate: tuple[Path, ...], **decla
         )
 
 
-def _calibrated(
-    bundle: "Bundle", files: tuple[Path, ...], recording_unit: str | None, **settings: Any
-) -> "Bundle":
+def _calibrated(bundle: "Bundle", files: tuple[Path, ...], **settings: Any) -> "Bundle":
     from mubridge_host.training import tune
 
     try:
-        return tune(bundle, files, unit=recording_unit, **settings)
-    except MubridgeError as error:  # here, --unit is the network's
-        raise MubridgeError(str(error).replace("--unit", "--recording-unit")) from error
+        return tune(bundle, files, **settings)
+    except MubridgeError as error:  # here, --unit and --rate are the network's
+        raise MubridgeError(re.sub("--(unit|rate)", r"--recording-\1", str(error))) from error
 
 
 def _print_interface(bundle: "Bundle", unit: str) -> None:

@@ -81,10 +81,15 @@ _HINTS = {
     "gain": ("N", float, "A Cyton's gain, such as 24. SD-card files do not hold it."),
     "recorded-with": ("BOARD", str, "The board behind a BrainFlow file, such as cyton."),
     "stream": ("NAME", str, "Which stream of an XDF file is the EEG."),
-    "label-column": ("NAME", str, "The column of a CSV file that holds the events."),
+    "label-column": ("NAME", str, "The column that holds the events, by name or number."),
     "event-table": ("FILE", str, "A table of events. In its name, {name} is each recording's."),
-    "event-times": ("s|ms|samples", str, "What that table's onsets count, if it does not say."),
+    "event-times": (
+        "s|ms|samples|clock",
+        str.lower,
+        "What that table's onsets count, if it does not say.",
+    ),
 }
+HINT_NAMES = tuple(name.replace("-", "_") for name in _HINTS)
 
 
 def hints(command: Any, prefix: str = "") -> Any:

@@ -20,8 +20,7 @@ from mubridge_host.commands.printing import print_bundle
 @host_options.budget
 @host_options.channels
 @host_options.band()
-@options.montage()
-@host_options.unit
+@host_options.reading
 @host_options.trial_seconds
 def population(
     folder: Path,

@@ -13,8 +13,7 @@ from mubridge_host.commands.printing import print_rows, print_scores
 @options.bundle
 @click.argument("file", type=options.FILE)
 @host_options.events(required=False)
-@options.montage()
-@host_options.unit
+@host_options.reading
 @host_options.trial_seconds
 @options.decisions
 @click.option("--audit", is_flag=True, help="Show how much of the score gaze or muscle would give.")
@@ -27,10 +26,11 @@ def replay(
     from mubridge.atomic import check_output
     from mubridge_host import replaying
 
+    inputs = [bundle, file, settings["event_table"] or file]
     if decisions:
-        check_output(decisions, [bundle, file])
+        check_output(decisions, inputs)
     if settings["report"]:
-        check_output(settings["report"], [bundle, file, decisions or file])
+        check_output(settings["report"], [*inputs, decisions or file])
     result = replaying.replay(bundle, file, **settings)
     if decisions:
         result.save_decisions(decisions)

@@ -24,6 +24,7 @@ from mubridge_host.evaluation.table import Row, summarise, write_csv
 from mubridge_host.evaluation.workers import Spread, workers
 from mubridge_host.models import AUTO, MODEL_NAMES
 from mubridge_host.priors import NONE
+from mubridge_host.readers.hints import Hints
 from mubridge_host.training import progress_bar
 from mubridge_host.verdict import DEFAULT_BUDGET
 from mubridge_host.windows import BAND_HZ, RATE_HZ
@@ -53,7 +54,6 @@ def evaluate(
     output: str | Path | None = None,
     channels: Sequence[str] | None = None,
     montage: Sequence[str] | None = None,
-    unit: str | None = None,
     trial_seconds: float | None = None,
     band: tuple[float, float] = BAND_HZ,
     unwanted_per_minute: float = DEFAULT_BUDGET,
@@ -63,6 +63,7 @@ def evaluate(
     jobs: int = 1,
     scheduler: str | None = None,
     progress: bool = False,
+    **hints: Any,
 ) -> Evaluation:
     """Score each model on each file. With `output`, write the table and keep finished folds.
 
@@ -83,7 +84,7 @@ def evaluate(
         {str(label): name for label, name in events.items()},
         tuple(channels) if channels else None,
         tuple(montage) if montage else None,
-        unit,
+        Hints(**hints),
         trial_seconds,
         (float(band[0]), float(band[1])),
         float(unwanted_per_minute),

@@ -1,7 +1,7 @@
 """A first look at each file, so that a bad one is set aside before any fold depends on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mubridge.bundle import REST
@@ -31,7 +31,7 @@ class Entry:
 
 def survey(entry: Entry, settings: Settings) -> Entry:
     try:
-        recording = Recording(entry.path, settings.montage, settings.unit)
+        recording = Recording(entry.path, settings.montage, **asdict(settings.hints))
         labels = {event.label for event in recording.events}
         events = [typed for typed in settings.events if find_labels(typed, labels, recording.name)]
         chosen = choose_channels([recording], settings.channels)
@@ -54,7 +54,7 @@ def survey(entry: Entry, settings: Settings) -> Entry:
 
 
 def reopen(entry: Entry, settings: Settings) -> Recording:
-    recording = Recording(entry.path, settings.montage, settings.unit)
+    recording = Recording(entry.path, settings.montage, **asdict(settings.hints))
     if _content(recording) != entry.content:
         raise MubridgeError(f"{entry.name} changed during the evaluation. Run it again.")
     return recording

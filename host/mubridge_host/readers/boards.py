@@ -1,0 +1,95 @@
+"""What the text files of the OpenBCI GUI and of BrainFlow share: a board's packets, one a line."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mubridge.sources.catalogue import CYTON_RAIL_UV, GANGLION_RAIL_UV
+from mubridge.units import given_microvolts
+from mubridge_host.readers.clock_text import clock_seconds, past_midnight
+from mubridge_host.readers.columns import Layout, pick_column, read_columns
+from mubridge_host.readers.contents import Channel, Contents, numbered
+from mubridge_host.readers.counters import lost_before
+from mubridge_host.readers.hints import GAINS, Hints
+from mubridge_host.readers.rows import contents_of, events_in
+from mubridge_host.readers.timeline import lay_out
+
+CYTON, GANGLION = "cyton", "ganglion"
+CYTON_FULL_SCALE_UV = CYTON_RAIL_UV * max(GAINS)  # at a gain of 1
+_UNIX_SECONDS = (1e9, 1e10)
+
+
+@dataclass(frozen=True)
+class Packet:
+    """Which columns hold what. The counter is in the first."""
+
+    board: str
+    eeg: Sequence[int]
+    rate_hz: float | None
+    stamp: int | None = None  #: Unix time
+    clock: int | None = None  #: the time of day, as text
+    marker: int | None = None
+    names: Sequence[str] = ()
+
+
+def unix_unit(layout: Layout, column: int) -> float | None:
+    """The seconds in one of a column's units, if it holds Unix time."""
+    typical = np.median(np.nan_to_num(layout.numbers(column)))
+    units = (unit for unit in (1, 1e-3) if _UNIX_SECONDS[0] < typical * unit < _UNIX_SECONDS[1])
+    return next(units, None)
+
+
+def rail_of(board: str, microvolts: np.ndarray) -> float:
+    """Files do not hold a Cyton's gain, so its rail is the lowest that only spikes pass."""
+    if GANGLION in board:
+        return GANGLION_RAIL_UV
+    if CYTON not in board:
+        return math.inf
+    largest = np.quantile(abs(np.nan_to_num(microvolts[:: len(microvolts) // 20_000 + 1])), 0.999)
+    rails = (CYTON_FULL_SCALE_UV / gain for gain in sorted(GAINS, reverse=True))
+    return next((rail for rail in rails if largest < 1.0001 * rail), math.inf)
+
+
+def read_packets(
+    layout: Layout, packet: Packet, hints: Hints, widths: Collection[int] = ()
+) -> Contents:
+    name, count, marker = layout.path.name, len(packet.eeg), packet.marker
+    if hints.label_column and not hints.event_table:
+        marker = pick_column(layout, hints.label_column)
+    extras = [column for column in (packet.stamp, marker) if column is not None]
+    numbers = [0, *packet.eeg, *extras]
+    clock = {packet.clock: clock_seconds} if packet.clock and packet.stamp is None else {}
+    widths = [width for width in widths if width > max([*numbers, *clock])]
+    columns = read_columns(layout, numbers, clock, widths)
+    values = columns.values
+    if len(values) > 1 and not values[0].any():  # the GUI's version 5 pads a converted file
+        values = values[1:]
+    eeg = values[:, 1 : 1 + count]
+    # A stream's first packet is often zeros or, with a Daisy, the mean of zeros and a sample.
+    if len(eeg) > 1 and np.all(abs(eeg[0]) <= 0.51 * abs(eeg[1])) and abs(eeg[1]).max() > 1000:
+        eeg[0] = eeg[1]
+
+    stamps = past_midnight(values[:, -1]) if clock else None
+    if packet.stamp is not None and (unit := unix_unit(layout, packet.stamp)):
+        stamps = values[:, 1 + count] * unit
+        stamps[stamps < _UNIX_SECONDS[0]] = np.nan
+    lost = lost_before(values[:, 0])
+    timeline = lay_out(name, len(values), packet.rate_hz, hints.rate, stamps, lost)
+    events = [] if marker is None else events_in(values[:, len(numbers) - 1], timeline)
+    notes = [f"The last line of {name} is cut short, and is left out."] * columns.cut
+    if columns.damaged:
+        notes.append(
+            f"{columns.damaged} damaged line(s) of {name} are left out: {columns.first_damage}."
+        )
+    microvolts = given_microvolts(hints.unit) or 1.0
+    return contents_of(
+        [Channel(own, microvolts=microvolts) for own in packet.names or numbered(count)],
+        values,
+        range(1, 1 + count),
+        timeline,
+        events,
+        notes,
+        rail_of(packet.board, eeg) * microvolts,
+    )
