@@ -28,8 +28,9 @@ def test_stored_bundles_open_whole_and_decide_as_they_did(name, tmp_path):
     bundle = Bundle.load(STORED / f"{name}.mubridge")
     expected = json.loads((STORED / "expected.json").read_text())[name]
     logs = np.log([d.probabilities for d in decide(bundle, probe())[60::20] if d.probabilities])
+    exact = 1e-3 if bundle.wavelet else 1e-5  # it is denoised in single precision
     np.testing.assert_allclose(
-        logs, expected, atol=0.3 if "window.tflite" in bundle.files else 1e-5
+        logs, expected, atol=0.3 if "window.tflite" in bundle.files else exact
     )
     bundle.save(tmp_path / "again.mubridge")
     again = Bundle.load(tmp_path / "again.mubridge")
@@ -38,6 +39,7 @@ def test_stored_bundles_open_whole_and_decide_as_they_did(name, tmp_path):
         bundle.training,
         bundle.policy,
     )
+    assert decide(again, probe()) == decide(bundle, probe())
 
 
 def rewritten(tmp_path, change):

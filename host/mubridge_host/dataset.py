@@ -28,6 +28,8 @@ from mubridge_host.windows import MOMENT_HOPS, RATE_HZ, WINDOW_SECONDS, Windows,
 
 FEWEST_TRIALS = 5
 QUIET_PERCENTILE = 5
+#: In all of a training's windows: 256 MB, or 2.5 hours of 8 channels. A fit holds a few copies.
+MOST_VALUES = 2**26
 _MOMENT_SAMPLES = MOMENT_HOPS * RATE_HZ // HOPS_PER_SECOND
 _DEEPEST_PERCENTILE, _DIP_MARGIN = 0.5, 0.7
 
@@ -167,7 +169,7 @@ def cut_runs(
             raise MubridgeError(
                 f"{recording.name} has none of the events {', '.join(labels)}. Leave it out."
             )
-        runs.append(Run(recording, periods, _cut(recording, periods, layout)))
+        runs.append(Run(recording, periods, _cut(recording, periods, layout, opened)))
     runs = _without_repeats(runs)
     _check_enough(runs, layout.classes, fewest)
     return runs
@@ -175,13 +177,16 @@ def cut_runs(
 
 def cut_again(runs: Sequence[Run], layout: Layout) -> list[Run]:
     """The same periods, under another cleaning."""
-    return [replace(run, windows=_cut(run.recording, run.periods, layout)) for run in runs]
+    opened = [run.recording for run in runs]
+    return [replace(run, windows=_cut(run.recording, run.periods, layout, opened)) for run in runs]
 
 
-def _cut(recording: Recording, periods: Sequence[Period], layout: Layout) -> Windows:
-    return cut_windows(
-        recording, layout.channels, layout.biquads, periods, layout.window_hops, layout.cleaning
-    )
+def _cut(
+    recording: Recording, periods: Sequence[Period], layout: Layout, opened: Sequence[Recording]
+) -> Windows:
+    most = MOST_VALUES * recording.seconds / sum(each.seconds for each in opened)
+    settings = layout.window_hops, layout.cleaning, most
+    return cut_windows(recording, layout.channels, layout.biquads, periods, *settings)
 
 
 def _without_repeats(runs: Sequence[Run]) -> list[Run]:

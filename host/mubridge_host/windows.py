@@ -1,5 +1,6 @@
 """Labelled training windows, cut from what the live guard and front end produce."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,8 +51,12 @@ def cut_windows(
     periods: Sequence[Period],
     window_hops: int = WINDOW_HOPS,
     cleaning: Cleaning | None = None,
+    most_values: float = math.inf,
 ) -> Windows:
-    """A longer window ends at the same times, and reaches further back."""
+    """A longer window ends at the same times, and reaches further back.
+
+    Where the windows would hold more than `most_values`, they are spaced more widely.
+    """
     seconds = window_hops * HOP_SECONDS
     recorded = cleaning.recorded if cleaning else channels
     spatial = cleaning.matrix.real if cleaning else np.eye(len(channels))
@@ -77,15 +82,16 @@ def cut_windows(
     for span in (span for period in periods for span in period.hidden):
         usable[slice(*np.searchsorted(end_s, span, "right"))] = False
 
-    ends: list[int] = []
-    owners: list[int] = []
-    for index, period in enumerate(periods):
+    by_period = []
+    for period in periods:
         first, last = np.searchsorted(end_s, window_ends_s(period))
         candidates = first + np.flatnonzero(usable[first:last])
-        chosen = candidates[:: max(_STRIDE_HOPS, len(candidates) // _MOST_A_PERIOD)].tolist()
-        ends += chosen
-        owners += [index] * len(chosen)
-    shape = (len(ends), len(channels), round(seconds * RATE_HZ))
+        by_period.append(candidates[:: max(_STRIDE_HOPS, len(candidates) // _MOST_A_PERIOD)])
+    samples = round(seconds * RATE_HZ)
+    every = max(1, math.ceil(sum(map(len, by_period)) * len(channels) * samples / most_values))
+    ends = [end for chosen in by_period for end in chosen[::every].tolist()]
+    owners = [index for index, chosen in enumerate(by_period) for _ in chosen[::every]]
+    shape = (len(ends), len(channels), samples)
     windows = np.empty(shape, np.float32)
     for window, end in zip(windows, ends, strict=True):
         window[...] = np.concatenate(signals[end + 1 - window_hops : end + 1]).T
