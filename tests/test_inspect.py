@@ -66,7 +66,9 @@ def test_each_fault_is_named_on_its_own_channel(tmp_path):
     assert found["quality"]["summary"].startswith("Of 4 electrodes to fix, start with FC3")
     assert found["quality"]["guard"]["accepted"] == 0
     others = inspect(tmp_path / "a.vhdr", channels=["cp3", "CP4"])["quality"]["guard"]
-    assert others == {"channels": ["CP3", "CP4"], "accepted": 1, "faults": {}, "advice": ""}
+    assert (others["channels"], others["accepted"], others["faults"]) == (["CP3", "CP4"], 1, {})
+    mixed = inspect(tmp_path / "a.vhdr", channels=["FC4", "CP4"])["quality"]["guard"]
+    assert (mixed["accepted"], mixed["accepted_without_poor"]) == (0, 1)
 
 
 def test_the_guard_s_share_is_what_a_replay_decodes():
@@ -103,7 +105,7 @@ def test_a_long_file_is_sampled_from_end_to_end_and_says_so(tmp_path, monkeypatc
     monkeypatch.setattr(surveying, "MOST_SECONDS", 50)
     monkeypatch.setattr(Recording, "blocks", counted)
     found = inspect(path)
-    assert sum(read) < 55 * 250
+    assert sum(read) < 2 * 55 * 250  # once more without the flat channel
     assert (by_name(found)["FC3"]["flat"], found["quality"]["guard"]["accepted"]) == (0.5, 0.5)
     assert "from 48 of the 200 s" in CliRunner().invoke(main, ["inspect", str(path)]).stdout
 
@@ -178,3 +180,34 @@ def test_unused_inputs_are_not_judged():
     found = inspect(as_raw(spoilt()), ["-"] * 5 + ["C3", "C4"])
     assert list(by_name(found)) == found["quality"]["guard"]["channels"] == ["C3", "C4"]
     assert found["quality"]["guard"]["accepted"] == 1
+
+
+def test_a_file_without_a_unit_is_described_and_judged_once_it_has_one(tmp_path):
+    np.savetxt(path := tmp_path / "a.csv", EEG[:, 2:5], "%.2f", ",", header="C3,Cz,C4", comments="")
+    found = inspect(path, rate=250)
+    assert (found["samples"], found["quality"]) == (len(EEG), None)
+    assert "--unit" in found["warnings"][0]
+    assert inspect(path, rate=250, unit="uV")["quality"]["summary"] == "All electrodes are good."
+    assert "warning first" in inspect(path, rate=250, unit="V")["quality"]["summary"]
+
+
+def test_real_rails_dropouts_and_offsets(data):
+    railed = by_name(inspect(data / "openbci/gui-v5-daisy-railed.txt"))
+    assert [each["railed"] for each in railed.values()] == [1] * 6 + [0] * 2 + [1] * 8
+    found = inspect(data / "daisy-days/day1-dropouts.xdf")
+    channels = list(by_name(found).values())
+    assert [each["verdict"] for each in channels] == ["good"] * 11 + ["flat"] * 5
+    assert all(each["offset_uv"] < -100_000 for each in channels[:11])
+    assert found["quality"]["lost"] == pytest.approx(0.25, abs=0.02)
+    whole = inspect(data / "daisy-days/day1-run1.xdf")["quality"]["guard"]
+    assert (
+        found["quality"]["guard"]["accepted_without_poor"] < 0.75 < whole["accepted_without_poor"]
+    )
+
+
+def test_endless_or_unprintable_labels_do_not_flood_the_terminal(tmp_path):
+    labels = ["\x1b[2J" + "x" * 500, *map(str, range(149))]
+    raw = as_raw(EEG).set_annotations(mne.Annotations(np.arange(150) / 4, 0, labels))
+    raw.save(path := tmp_path / "a_raw.fif", verbose="ERROR")
+    printed = CliRunner().invoke(main, ["inspect", str(path)], color=True).stdout
+    assert "x... (1)" in printed and "and 50 more" in printed and "\x1b" not in printed

@@ -9,6 +9,7 @@ from mubridge.commands import options
 from mubridge_host.commands import options as host_options
 from mubridge_host.commands.printing import print_rows
 
+_MOST_LABELS = 100
 _COLUMNS = {
     "level_uv": "Level uV",
     "mains_uv": "Mains uV",
@@ -61,9 +62,12 @@ def _percent(share: float | None) -> str:
 
 
 def _microvolts(value: float) -> str:
-    if not (value == 0 or 0.1 <= abs(value) < 1e8):
-        return f"{value:.1g}"
-    return f"{value:.{int(abs(value) < 100)}f}"
+    return f"{value:.1g}" if abs(value) >= 1e8 else f"{value:.{int(abs(value) < 100)}f}"
+
+
+def _short(label: str) -> str:
+    """A marker can hold a whole document, or codes that a terminal would obey."""
+    return "".join(filter(str.isprintable, label[:80])) + "..." * (len(label) > 80)
 
 
 def _contents(found: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -73,7 +77,9 @@ def _contents(found: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key, label in (("eog", "EOG"), ("ecg", "ECG"), ("marked_bad", "Marked bad")):
         if found[key]:
             yield label, ", ".join(found[key])
-    counts = [f"{label} ({count})" for label, count in found["events"].items()]
+    counts = [f"{_short(label)} ({count})" for label, count in found["events"].items()]
+    if len(counts) > _MOST_LABELS:
+        counts[_MOST_LABELS:] = [f"and {len(counts) - _MOST_LABELS} more, which --json lists"]
     yield "Events", ", ".join(counts) or "none"
 
 
@@ -99,6 +105,8 @@ def _verdicts(quality: Mapping[str, Any], seconds: float) -> Iterator[tuple[str,
     everything = len(guard["channels"]) == len(quality["channels"])
     names = "all channels" if everything else ", ".join(guard["channels"])
     yield "Guard", f"Live, it would accept {_percent(guard['accepted'])} of the time on {names}."
+    if (share := guard["accepted_without_poor"]) is not None:
+        yield "", f"On only the good ones, which --channels can name, {_percent(share)}."
     if guard["faults"]:
         shares = ", ".join(f"{name} {_percent(share)}" for name, share in guard["faults"].items())
         yield "Faults", f"{shares}. {guard['advice']}"

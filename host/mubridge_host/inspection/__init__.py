@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from mubridge_host.recording import Recording, RecordingLike, default_channels
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 TRACE_SECONDS = 20.0
+_IN_DOUBT = "Act on the warning first: until then, these verdicts may be wrong."
 
 
 def inspect(
@@ -41,7 +43,11 @@ def inspect(
     if not named:
         raise MubridgeError("--montage marks every input as unused. Name at least one.")
     chosen = electrodes.pick(channels or (), opened.channels, opened.name)
-    surveyed, warnings = _survey(opened, named, chosen or _as_in_training(opened) or named)
+    info, warnings = _describe(opened, named)
+    guarded = chosen or _as_in_training(opened) or named
+    surveyed = info and survey(opened, info, named, guarded)
+    if info and not surveyed:
+        warnings.append(f"{opened.name} is too short to judge its signal. Record more.")
     if plot:
         from mubridge_host.inspection.figure import save_figure
 
@@ -51,12 +57,13 @@ def inspect(
         "rate_hz": opened.rate_hz,
         "samples": opened.samples,
         "seconds": opened.seconds,
+        "lost_samples": opened.lost_samples,
         "events": dict(sorted(Counter(event.label for event in opened.events).items())),
         "sensorimotor": [name for name in opened.channels if electrodes.is_sensorimotor(name)],
         "eog": list(opened.eog),
         "ecg": list(opened.ecg),
         "marked_bad": list(opened.bad_channels),
-        "quality": surveyed and _quality(surveyed, opened),
+        "quality": surveyed and _quality(surveyed, opened, bool(warnings)),
         "warnings": warnings,
     }
 
@@ -68,10 +75,8 @@ def _as_in_training(recording: Recording) -> list[int]:
     return [recording.channels.index(name) for name in dict.fromkeys(names)]
 
 
-def _survey(
-    recording: Recording, picks: list[int], guarded: list[int]
-) -> tuple[Survey | None, list[str]]:
-    """What would make `train` refuse the file is only a warning here."""
+def _describe(recording: Recording, picks: list[int]) -> tuple[StreamInfo | None, list[str]]:
+    """What would make `train` refuse the file is a warning here. None if it cannot be judged."""
     names, warnings = tuple(recording.channels[index] for index in picks), []
     try:
         info = recording.source(names).info
@@ -81,19 +86,29 @@ def _survey(
         samples_per_hop(recording.rate_hz)
     except MubridgeError as error:
         return None, [*warnings, str(error)]
-    if found := survey(recording, info, picks, guarded):
-        return found, warnings
-    return None, [*warnings, f"{recording.name} is too short to judge its signal. Record more."]
+    return (info if recording.has_unit else None), warnings
 
 
-def _quality(found: Survey, recording: Recording) -> dict[str, Any]:
+def _accepted_without_poor(found: Survey, recording: Recording) -> float | None:
+    """One unused input is enough to stop the guard, and says nothing of the others."""
+    good = [c.pick for c in found.channels if c.contact.state == "good" and c.pick in found.guarded]
+    if not 0 < len(good) < len(found.guarded):
+        return None
+    info = replace(found.info, channels=tuple(recording.channels[pick] for pick in good))
+    again = survey(recording, info, good, good)
+    return again and again.accepted
+
+
+def _quality(found: Survey, recording: Recording, in_doubt: bool) -> dict[str, Any]:
+    contacts = [channel.contact for channel in found.channels]
+    lacking = recording.lost_samples / recording.samples  # short losses are bridged, and unseen
     hops, faults = found.hops, found.faults
     kinds = Counter(fault.label for fault, _ in faults.elements())
     return {
         "seconds": found.seconds,
         "sampled": found.stretches > 1,
-        "summary": contact.summary([channel.contact for channel in found.channels]),
-        "lost": found.lost,
+        "summary": _IN_DOUBT if in_doubt else contact.summary(contacts),
+        "lost": max(found.lost, lacking),
         "channels": [
             {
                 "name": channel.contact.name,
@@ -105,13 +120,14 @@ def _quality(found: Survey, recording: Recording) -> dict[str, Any]:
                 "railed": channel.railed,
                 "flat": channel.share("flat"),
                 "noisy": channel.share("noisy"),
-                "lost": channel.lost,
+                "lost": max(channel.lost, lacking),
             }
             for channel in found.channels
         ],
         "guard": {
             "channels": [recording.channels[index] for index in found.guarded],
             "accepted": found.accepted,
+            "accepted_without_poor": _accepted_without_poor(found, recording),
             "faults": {label: count / hops for label, count in kinds.most_common()},
             "advice": describe(*faults.most_common(1)[0][0]) if faults else "",
         },

@@ -208,12 +208,13 @@ def _draw_spectra(
 
 def _worth_naming(decibels: np.ndarray, poor: list[bool]) -> list[int]:
     """All of a few channels. Of many, the poor ones, and those that stand far from the rest."""
-    if len(poor) <= _MOST_NAMED:
-        return list(range(len(poor)))
+    drawn = np.flatnonzero(np.isfinite(decibels).any(axis=1)).tolist()
+    if len(drawn) <= _MOST_NAMED:
+        return drawn
     known = np.ma.masked_invalid(decibels)
     away = np.abs(known - np.ma.median(known, axis=0)).mean(axis=1).filled(0)
-    order = np.lexsort((-away, np.logical_not(poor))).tolist()
-    return sorted([index for index in order if poor[index] or away[index] > _FAR_DB][:_MOST_NAMED])
+    odd = [index for index in drawn if poor[index] or away[index] > _FAR_DB]
+    return sorted(sorted(odd, key=lambda index: -away[index])[:_MOST_NAMED])
 
 
 def _draw_overview(ax: Axes, recording: Recording, picks: list[int], found: Survey) -> None:

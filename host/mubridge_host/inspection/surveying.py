@@ -37,11 +37,13 @@ class Channel:
     lost: float
 
     def share(self, state: str) -> float:
-        return self.states.count(state) / len(self.states)
+        """Of the moments that were not lost."""
+        return self.states.count(state) / max(1, len(self.states) - self.states.count(LOST))
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    info: StreamInfo
     seconds: float  #: how much was read
     stretches: int
     lost: float  #: share of samples that are missing from every channel, or marked as bad
@@ -182,6 +184,7 @@ def survey(
     if not valid:
         return None
     return Survey(
+        info,
         electrodes.samples / info.rate_hz,
         len(plan),
         electrodes.lost / electrodes.samples,
