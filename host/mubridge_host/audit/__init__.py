@@ -41,7 +41,9 @@ def audit(bundle: Bundle, runs: Sequence[tuple[Recording, Sequence[Period]]]) ->
     rivals = bundle.classes[len(bundle.classes) > 2 :]
     trials = _choose_trials(runs, rivals)
     names = np.array([period.name for _, period in trials], str)
-    eyes = features.nearest_the_eyes([recording for recording, _ in runs])
+    eyes = features.nearest_the_eyes(
+        [name for each, _ in runs for name in each.channels if name not in each.bad_channels]
+    )
     channels = list(dict.fromkeys([*bundle.channels, *eyes]))
     read = features.read_features(bundle, trials, channels)
 
@@ -57,12 +59,25 @@ def audit(bundle: Bundle, runs: Sequence[tuple[Recording, Sequence[Period]]]) ->
         "early_in_band": (read.early, own),
         "muscle": (read.muscle, own),
     }
+    named = {
+        key: (values[..., columns], [channels[column] for column in columns])
+        for key, (values, columns) in inputs.items()
+    }
+    return {"classes": list(rivals), **judge(named, exposures(bundle, bool(frontal)), names)}
+
+
+def judge(
+    inputs: Mapping[str, tuple[np.ndarray, Sequence[str]]],
+    exposed: Mapping[str, Exposure],
+    names: np.ndarray,
+) -> dict[str, Any]:
+    """`inputs` holds each probe's (trials, steps, channels) features, and those channels."""
     probes, flags, remarks, doubts = {}, [], [], False
-    for key, exposure in exposures(bundle, bool(frontal)).items():
-        values, columns = inputs[key]
+    for key, exposure in exposed.items():
+        values, channels = inputs[key]
         probe = probes[key] = {
-            "channels": [channels[column] for column in columns],
-            **_measure(values[..., columns], names),
+            "channels": list(channels),
+            **_measure(values, names),
             "exposed": exposure.exposed,
             "exposure": exposure.why,
         }
@@ -72,8 +87,7 @@ def audit(bundle: Bundle, runs: Sequence[tuple[Recording, Sequence[Period]]]) ->
             (flags if probe["flagged"] else remarks).append(_explain(TITLES[key], probe, exposure))
         doubts |= doubt
     return {
-        "classes": list(rivals),
-        "trials": len(trials),
+        "trials": len(names),
         "probes": probes,
         "verdict": "flagged" if flags else "inconclusive" if doubts else "clean",
         "flagged": bool(flags),

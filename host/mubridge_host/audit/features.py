@@ -22,7 +22,7 @@ from mubridge_host.scoring import READ_AT_SECONDS
 
 STEP_SECONDS = 0.1  # whole cycles of either mains frequency, so a step's mean holds none
 _STEPS = round(READ_AT_SECONDS / STEP_SECONDS)
-_BASELINE_STEPS = 2
+BASELINE_STEPS = 2
 _MUSCLE_TOP_HZ = 200.0
 _MAINS_MARGIN_HZ = 4.0
 _EYES = ((-4, 4), (4, 4))  # in `electrodes.position`'s steps
@@ -45,14 +45,9 @@ def is_frontal(name: str) -> bool:
     return place is not None and place[1] >= 2
 
 
-def nearest_the_eyes(recordings: Sequence[Recording]) -> list[str]:
+def nearest_the_eyes(channels: Sequence[str]) -> list[str]:
     """The frontal electrodes that show gaze best. More only add noise to a few trials."""
-    places = {
-        name: electrodes.position(name) or (0, 0)
-        for recording in recordings
-        for name in recording.channels
-        if is_frontal(name) and name not in recording.bad_channels
-    }
+    places = {name: electrodes.position(name) or (0, 0) for name in channels if is_frontal(name)}
     by_eye = [sorted(places, key=lambda name: math.dist(places[name], eye)) for eye in _EYES]
     return list(dict.fromkeys(name for names in by_eye for name in names[:_SITES_AN_EYE]))
 
@@ -78,7 +73,7 @@ def read_features(
     """Reads a trial at a time, and a dense fast one a few channels at a time."""
     waves = np.full((len(trials), _STEPS, len(channels)), np.nan)
     muscle = np.full((len(trials), 1, len(channels)), np.nan)
-    early_s = early_times_s(bundle) + _BASELINE_STEPS * STEP_SECONDS
+    early_s = early_times_s(bundle) + BASELINE_STEPS * STEP_SECONDS
     early = np.full((len(trials), len(early_s), len(channels)), np.nan)
     recordings = {recording for recording, _ in trials}
     rows = {recording: _rows(recording, channels) for recording in recordings}
@@ -94,16 +89,16 @@ def read_features(
             samples[:, np.ptp(samples, axis=0) == 0] = np.nan
             starts = edges[:-1] - edges[0]
             steps = np.add.reduceat(samples, starts) / np.diff(edges)[:, None]
-            waves[trial][:, columns] = steps[_BASELINE_STEPS:] - steps[:_BASELINE_STEPS].mean(0)
-            effort = samples[starts[_BASELINE_STEPS + round(REACTION_SECONDS / STEP_SECONDS)] :]
-            muscle[trial][:, columns] = _log_muscle_power(effort, recording.rate_hz, top_hz)
+            waves[trial][:, columns] = steps[BASELINE_STEPS:] - steps[:BASELINE_STEPS].mean(0)
+            effort = samples[starts[BASELINE_STEPS + round(REACTION_SECONDS / STEP_SECONDS)] :]
+            muscle[trial][:, columns] = log_muscle_power(effort, recording.rate_hz, top_hz)
             if len(early_s):
                 early[trial][:, columns] = _in_band(samples, recording.rate_hz, bundle, early_s)
     return Features(waves, muscle, early)
 
 
 def _edges_s(period: Period) -> np.ndarray:
-    return period.onset_s + STEP_SECONDS * np.arange(-_BASELINE_STEPS, _STEPS + 1)
+    return period.onset_s + STEP_SECONDS * np.arange(-BASELINE_STEPS, _STEPS + 1)
 
 
 def _rows(recording: Recording, channels: Sequence[str]) -> dict[int, int]:
@@ -123,7 +118,7 @@ def _in_band(samples: np.ndarray, rate_hz: float, bundle: Bundle, at_s: np.ndarr
     return filtered[np.rint(at_s * rate_hz).astype(int)]
 
 
-def _log_muscle_power(samples: np.ndarray, rate_hz: float, top_hz: float) -> np.ndarray:
+def log_muscle_power(samples: np.ndarray, rate_hz: float, top_hz: float) -> np.ndarray:
     hertz, density = signal.welch(samples, rate_hz, nperseg=round(rate_hz), axis=0)
     wanted = (hertz >= MUSCLE_CORNER_HZ) & (hertz <= top_hz)
     for mains_hz in MAINS_HZ:

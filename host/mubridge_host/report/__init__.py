@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from mubridge.atomic import atomic_write, check_output
@@ -18,6 +17,7 @@ from mubridge_host.periods import Period
 from mubridge_host.recording import Recording
 from mubridge_host.report.confusion import confusion
 from mubridge_host.report.curve import curve_figure
+from mubridge_host.report.pages import render
 from mubridge_host.report.patterns import spatial_patterns
 from mubridge_host.report.scalp import pattern_figure
 from mubridge_host.scoring import READ_AT_SECONDS, Stretch, describe
@@ -50,15 +50,8 @@ def write_report(
         budget = bundle.training.get("unwanted_per_minute")
         curve = curve_figure(control_curve(stretches, bundle), control, budget)
 
-    pages = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters["percent"] = lambda share: "n/a" if math.isnan(share) else f"{share:.0%}"
-    page = pages.get_template("page.html").render(
+    page = render(
+        "report/page.html",
         title=title,
         bundle=bundle,
         recordings=recordings,

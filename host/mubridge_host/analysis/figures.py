@@ -1,0 +1,81 @@
+"""Evoked potentials and time-frequency maps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from mubridge_host.analysis import responses
+from mubridge_host.analysis.heads import COLOURS
+from mubridge_host.analysis.responses import CURVE_TIMES_S, EPOCH_S, MAP_HZ, TIMES_S, Region
+from mubridge_host.analysis.statistics import Test
+from mubridge_host.report.svg import inline
+
+#: Told apart with any colour vision.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
+_LEAST_SCALE_DB = 1.0  # a map of next to nothing must look pale
+
+
+def response_figure(
+    curves: Test, power_db: np.ndarray, sites: Sequence[str], regions: Sequence[Region], label: str
+) -> Markup:
+    def draw(figure: Figure) -> None:
+        ticks = {"xlim": EPOCH_S, "xticks": range(-2, 7, 2), "xlabel": "Time from the cue (s)"}
+        ax = figure.add_axes((0.075, 0.2, 0.26, 0.68), **ticks)
+        ax.set(title="Potential", ylabel="µV")
+        ax.axvspan(*responses.SLOW_WAVE_S, color="#eeeeee", linewidth=0)
+        ax.axhline(0, color="black", linewidth=0.5)
+        ax.axvline(0, color="black", linewidth=0.5)
+        for site, mean, margin, colour in zip(
+            sites, curves.mean, curves.margin, PALETTE, strict=False
+        ):
+            ax.fill_between(
+                CURVE_TIMES_S, mean - margin, mean + margin, color=colour, alpha=0.2, lw=0
+            )
+            ax.plot(CURVE_TIMES_S, mean, color=colour, linewidth=1, label=site)
+        ax.legend(frameon=False, loc="lower left", handlelength=1, borderaxespad=0.1)
+
+        limit = max(np.ceil(2 * np.percentile(np.abs(power_db), 99.5)) / 2, _LEAST_SCALE_DB)
+        extent = (TIMES_S[0], TIMES_S[-1], MAP_HZ[0] - 0.5, MAP_HZ[-1] + 0.5)
+        images = []
+        for left, site, decibels in zip((0.41, 0.665), sites, power_db, strict=True):
+            ax = figure.add_axes((left, 0.2, 0.235, 0.68), title=f"Power at {site}", **ticks)
+            scale = {"cmap": COLOURS, "vmin": -limit, "vmax": limit, "interpolation": "none"}
+            images.append(
+                ax.imshow(decibels, origin="lower", extent=extent, aspect="auto", **scale)
+            )
+            ax.axvline(0, color="black", linewidth=0.5)
+            for region in regions:
+                (start, end), (low, high) = region.seconds, region.hertz
+                ax.add_patch(Rectangle((start, low), end - start, high - low, fill=False, lw=0.6))
+            ax.set(ylabel="Hz") if len(images) == 1 else ax.set(yticks=[])
+        bar = figure.add_axes((0.912, 0.2, 0.012, 0.68), title="dB")
+        figure.colorbar(images[0], bar, ticks=[-limit, 0, limit])
+
+    return inline(draw, (7.2, 2.3), label, layout="none")
+
+
+def strip_figure(
+    values: Sequence[np.ndarray], names: Sequence[str], unit: str, line: float | None, label: str
+) -> Markup:
+    """Each person as a dot, with the mean and standard deviation of each set."""
+
+    def draw(figure: Figure) -> None:
+        ax = figure.subplots()
+        if line is not None:
+            ax.axvline(line, color="black", linewidth=0.6, linestyle="--")
+        for row, own in enumerate(values):
+            offsets = 0.3 * (np.arange(len(own)) * 0.618 % 1)
+            ax.plot(
+                own, row + 0.05 + offsets, "o", color=PALETTE[0], alpha=0.6, markersize=3.5, mew=0
+            )
+            spread = own.std(ddof=1) if len(own) > 1 else 0
+            ax.errorbar(
+                own.mean(), row - 0.15, xerr=spread, fmt="s", color="black", markersize=3.5, lw=1
+            )
+        ax.set_yticks(range(len(names)), [name[:60] for name in names])
+        ax.set(xlabel=unit, ylim=(len(names) - 0.4, -0.6))
+
+    return inline(draw, (7.2, 0.7 + 0.32 * len(names)), label)

@@ -1,0 +1,285 @@
+"""A cohort's responses to movement, as tests, tables and figures."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from mubridge_host.analysis import figures, heads, responses, statistics
+from mubridge_host.analysis.layout import MIDLINE, Layout
+from mubridge_host.analysis.people import EVERYONE, Person
+from mubridge_host.analysis.preparing import OUTLIER_RATIO, Account, Preparation
+from mubridge_host.analysis.responses import MEASURES, SLOW_WAVE, Kind, Response
+from mubridge_host.analysis.results import Picture, Section, Table
+from mubridge_host.analysis.sample import PEOPLE, Sample, contrast
+from mubridge_host.analysis.statistics import Test
+
+CONTRALATERAL, IPSILATERAL, DIFFERENCE = "Cc", "Ci", "Cc-Ci"
+_HEADLINES = (SLOW_WAVE, "mu during", "beta during")
+_UNITS = {measure: "µV" if measure == SLOW_WAVE else "dB" for measure in MEASURES}
+_METHOD = (
+    "Bad channels are interpolated, the EEG is re-referenced{ica}, and epochs run from -3 to 6 s at "
+    "200 Hz. Potentials are filtered to 0.01-10 Hz, and the slow wave is their mean over 0.4-1.9 s "
+    "against -2 to 0 s. Power is from complex Morlet wavelets (bandwidth 1.5, centre 1 Hz) on "
+    "0.5-40 Hz, averaged over trials and then over a region, in dB against -2.5 to -0.5 s. "
+    "Left-hand trials are mirrored, so that {left} becomes contralateral (Cc) and {right} "
+    "ipsilateral (Ci). Tests are two-tailed t-tests, with Benjamini-Hochberg q-values."
+)
+
+Row = dict[str, Any]
+
+
+@dataclass
+class _Pool:
+    values: Sample = field(default_factory=Sample)
+    curves: Sample = field(default_factory=Sample)
+    summed_db: np.ndarray | float = 0.0
+
+
+def title_of(*parts: str) -> str:
+    return ", ".join(part for part in parts if part and part != EVERYONE)
+
+
+def test_columns(test: Test, index: Any = ()) -> Row:
+    mean, margin = float(test.mean[index]), float(test.margin[index])
+    bounds = {"low_95": mean - margin, "high_95": mean + margin}
+    return {**bounds, "t": float(test.t[index]), "p": float(test.p[index])}
+
+
+def with_q(rows: Sequence[Row], p: str = "p", q: str = "q") -> list[Row]:
+    """The rows are one family of tests."""
+    values = statistics.q_values(np.array([row[p] for row in rows], float))
+    return [{**row, q: value} for row, value in zip(rows, values.tolist(), strict=True)]
+
+
+def people_section(rows: Sequence[Row], method: str) -> Section:
+    caption = (
+        "Each person. A trial is incomplete if EEG around it is missing or marked as bad, and an "
+        f"outlier if its range after cleaning is over {OUTLIER_RATIO:g} times that day's median."
+    )
+    return Section("People and method", [method, Table("people", rows, caption)])
+
+
+class Movement:
+    def __init__(self, preparation: Preparation) -> None:
+        self._layout, self._ica = preparation.layout, preparation.ica
+        self._people: list[Row] = []
+        self._pools: dict[Kind, _Pool] = {}
+
+    def add(self, person: Person, account: Account, own: Mapping[Kind, Response]) -> None:
+        self._people.append(account.row(person))
+        for kind, response in own.items():
+            pool = self._pools.setdefault(kind, _Pool())
+            pool.values.add(person.name, response.values)
+            pool.curves.add(person.name, response.curves)
+            pool.summed_db = pool.summed_db + response.power_db
+        self._pools = dict(sorted(self._pools.items()))
+
+    def tests(self) -> list[Row]:
+        return [row for kind in self._pools for row in with_q(list(self._test_sites(kind)))]
+
+    def sections(self) -> list[Section]:
+        headlines = [row for row in self.tests() if row["measure"] in _HEADLINES]
+        brief = (
+            "group",
+            "condition",
+            "movement",
+            "measure",
+            "site",
+            "mean",
+            "sd",
+            "unit",
+            "n",
+            "q",
+        )
+        summary = Table(
+            "summary",
+            [{column: row[column] for column in brief} for row in headlines],
+            "The main figures. Bold rows have q < 0.05. Negative dB is desynchronisation.",
+            is_printed=True,
+        )
+        tests = Table(
+            "tests",
+            self.tests(),
+            "Every measure against zero. The tests of one group, condition and movement are a family.",
+        )
+        comparisons = Table(
+            "comparisons",
+            [row for pair in combinations(self._pools, 2) for row in self._compare(*pair)],
+            "The first less the second, and how much people differ in each. Each pair is a family. "
+            "Spreads are compared by Pitman and Morgan's test if paired, or else by the F test.",
+        )
+        left, right = self._layout.hand_sites
+        ica = ", ICA removes eye and heart components" * self._ica
+        return [
+            Section("Summary", [summary, *self._spread()]),
+            *(self._pictures(number, kind) for number, kind in enumerate(self._pools, 1)),
+            Section("Tests", [tests, comparisons, *self._data_tables()]),
+            people_section(self._people, _METHOD.format(ica=ica, left=left, right=right)),
+        ]
+
+    def _sites(self, kind: Kind) -> dict[str, int]:
+        pair = self._layout.hand_sites
+        names = (CONTRALATERAL, IPSILATERAL) if kind.is_mirrored else pair
+        return dict(zip(names, map(self._layout.shown.index, pair), strict=True))
+
+    def _site_values(self, kind: Kind, values: np.ndarray) -> Iterator[tuple[str, str, np.ndarray]]:
+        """Each tested measure and site, from (..., measures, channels)."""
+        shown, sites = self._layout.shown, self._sites(kind)
+        for index, measure in enumerate(MEASURES):
+            own = {site: values[..., index, row] for site, row in sites.items()}
+            if kind.is_mirrored:
+                own[DIFFERENCE] = own[CONTRALATERAL] - own[IPSILATERAL]
+            elif "Cz" in shown:
+                own["Cz"] = values[..., index, shown.index("Cz")]
+            if measure.startswith("theta") and MIDLINE in shown:
+                own[MIDLINE] = values[..., index, shown.index(MIDLINE)]
+            yield from ((measure, site, value) for site, value in own.items())
+
+    def _test_sites(self, kind: Kind) -> Iterator[Row]:
+        sample = self._pools[kind].values
+        for measure, site, values in self._site_values(kind, sample.observations):
+            yield {
+                **asdict(kind),
+                **{"measure": measure, "site": site, "mean": float(values.mean())},
+                "sd": float(statistics.deviation(values)),
+                **{"unit": _UNITS[measure], "n": sample.size},
+                **test_columns(statistics.against_zero(values)),
+            }
+
+    def _compare(self, first: Kind, second: Kind) -> list[Row]:
+        same_condition = first.condition == second.condition
+        same_movement = first.movement == second.movement
+        both_mirrored = first.is_mirrored and second.is_mirrored
+        alike = same_condition or (first.group == second.group and same_movement)
+        pair = contrast(self._pools[first].values, self._pools[second].values)
+        if not (pair and alike and (both_mirrored or same_movement)):
+            return []
+        rows, test = [], pair.test
+        for index, measure in enumerate(MEASURES):
+            for site, channel in self._sites(first).items():
+                one, other = pair.first[:, index, channel], pair.second[:, index, channel]
+                row = {
+                    "first": title_of(*asdict(first).values()),
+                    "second": title_of(*asdict(second).values()),
+                    **{"measure": measure, "site": site},
+                    "difference": float(test.mean[index, channel]),
+                    "unit": _UNITS[measure],
+                    "test": "paired" if pair.is_paired else f"Welch, {pair.across}",
+                    **test_columns(test, (index, channel)),
+                    "q": np.nan,
+                }
+                if pair.across == PEOPLE:
+                    row["first_sd"], row["second_sd"] = (
+                        float(one.std(ddof=1)),
+                        float(other.std(ddof=1)),
+                    )
+                    row["spread_p"] = statistics.spread_p(one, other, pair.is_paired)
+                rows.append(row)
+        rows = with_q(rows)
+        return with_q(rows, "spread_p", "spread_q") if pair.across == PEOPLE else rows
+
+    def _spread(self) -> list[Picture]:
+        kinds = [
+            k for k, pool in self._pools.items() if k.is_mirrored and pool.values.across == PEOPLE
+        ]
+        if not kinds:
+            return []
+        site = self._sites(kinds[0])[CONTRALATERAL]
+        values = [self._pools[kind].values.observations[:, 0, site] for kind in kinds]
+        names = [title_of(*asdict(kind).values()) for kind in kinds]
+        caption = "How much people differ: each one's slow wave at Cc, with the mean and SD."
+        svg = figures.strip_figure(values, names, "Slow wave at Cc (µV)", 0, caption)
+        return [Picture("spread", svg, caption)]
+
+    def _pictures(self, number: int, kind: Kind) -> Section:
+        pool, title, sites = self._pools[kind], title_of(*asdict(kind).values()), self._sites(kind)
+        curves = statistics.against_zero(pool.curves.observations)
+        power_db, regions = (
+            pool.summed_db / len(pool.values.means),
+            responses.regions(kind.condition),
+        )
+        label = f"Potentials and power: {title}"
+        response = figures.response_figure(curves, np.asarray(power_db), [*sites], regions, label)
+        test = statistics.against_zero(pool.values.observations)
+        spans = [responses.SLOW_WAVE_S, *(region.seconds for region in regions)]
+        row = [
+            heads.Head(mean, statistics.q_values(p), _UNITS[name], f"{name}\n{a:g}\u2013{b:g} s")
+            for name, (a, b), mean, p in zip(MEASURES, spans, test.mean, test.p, strict=True)
+        ]
+        sides = ("contra", "ipsi") if kind.is_mirrored else ("L", "R")
+        maps = heads.head_grid([row], self._layout.shown, label=f"Maps: {title}", sides=sides)
+        means = f"Means of {pool.values.size}"
+        curves_caption = (
+            f"{means}. Bands are 95% intervals, and the slow wave's window is shaded. Boxes are the "
+            "six regions; blue is desynchronisation."
+        )
+        return Section(
+            title[:1].upper() + title[1:],
+            [
+                Picture(f"response-{number}", response, curves_caption),
+                Picture(f"maps-{number}", maps, f"{means}, seen from above. {heads.MARKS}"),
+            ],
+        )
+
+    def _data_tables(self) -> list[Table]:
+        each, channels, curves, power = [], [], [], []
+        for kind, pool in self._pools.items():
+            own, sites = asdict(kind), list(self._sites(kind))
+            for person, means in pool.values.means.items():
+                who = {"person": person, **own, "trials": pool.values.trials[person]}
+                each += [
+                    {
+                        **who,
+                        "measure": measure,
+                        "site": site,
+                        "value": float(v),
+                        "unit": _UNITS[measure],
+                    }
+                    for measure, site, v in self._site_values(kind, means)
+                ]
+            test = statistics.against_zero(pool.values.observations)
+            for index, measure in enumerate(MEASURES):
+                where = {**own, "measure": measure, "unit": _UNITS[measure]}
+                channels += channel_rows(where, self._layout, test, index, test.p[index])
+            test = statistics.against_zero(pool.curves.observations)
+            low, high = test.mean - test.margin, test.mean + test.margin
+            for site, *columns in zip(
+                sites, test.mean.tolist(), low.tolist(), high.tolist(), strict=True
+            ):
+                curves += [
+                    {
+                        **own,
+                        "site": site,
+                        "time_s": time_s,
+                        "mean_uv": mean,
+                        "low_95": a,
+                        "high_95": b,
+                    }
+                    for time_s, mean, a, b in zip(
+                        responses.CURVE_TIMES_S.tolist(), *columns, strict=True
+                    )
+                ]
+            power_db = np.asarray(pool.summed_db) / len(pool.values.means)
+            names = [f"db_at_{hertz:g}_hz" for hertz in responses.MAP_HZ]
+            for site, by_time in zip(sites, power_db.transpose(0, 2, 1).tolist(), strict=True):
+                power += [
+                    {**own, "site": site, "time_s": time_s, **dict(zip(names, values, strict=True))}
+                    for time_s, values in zip(responses.TIMES_S.tolist(), by_time, strict=True)
+                ]
+        tables = {"each-person": each, "channels": channels, "potentials": curves, "power": power}
+        return [Table(name, rows) for name, rows in tables.items()]
+
+
+def channel_rows(
+    where: Mapping[str, Any], layout: Layout, test: Test, index: Any, p: np.ndarray
+) -> list[Row]:
+    """One map's figures."""
+    columns = zip(
+        layout.shown, test.mean[index].tolist(), test.t[index].tolist(), p.tolist(), strict=True
+    )
+    return with_q(
+        [{**where, "channel": c, "mean": mean, "t": t, "p": p} for c, mean, t, p in columns]
+    )

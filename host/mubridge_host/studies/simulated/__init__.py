@@ -1,0 +1,1 @@
+"""Cohorts with known effects, so that each recipe can be tried and checked with no data."""
