@@ -1,6 +1,7 @@
 """A recording's events, and how the labels that users type match them."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -67,7 +68,7 @@ def in_order(events: Iterable[Event], rate_hz: float) -> tuple[Event, ...]:
 
 def plain_label(text: str) -> str:
     """`2.000` and `2,0` are `2`. Other labels keep their spelling."""
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text).strip().strip("\0")
     # `1,2` and `1.10` may well be lists or levels, so only whole numbers are rewritten.
     if _NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return str(int(number))
@@ -76,7 +77,7 @@ def plain_label(text: str) -> str:
 
 def loose_label(label: str) -> str:
     """`Stimulus/S  2`, `s2`, `2.0` and `2` are all `2`."""
-    bare = "".join(label.split()).casefold().rpartition("/")[2]
+    bare = "".join(unicodedata.normalize("NFKC", label).split()).casefold().rpartition("/")[2]
     number = bare.removeprefix("s")
     return f"{float(number.replace(',', '.')):.15g}" if _NUMBER.fullmatch(number) else bare
 

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -59,13 +59,14 @@ class Recording:
         origin = source.filenames[0] if isinstance(source, BaseRaw) else source
         self.name = Path(origin).name if origin else "the Raw object"
         stem = readers.stem_of(self.name)
+        table, is_bids = sidecars.find_event_table(path, stem, given)
+        given = replace(given, event_table=table)
         if isinstance(source, BaseRaw):
             with through_mne.explained(self.name):
                 contents = through_mne.contents_of_raw(source, self.name, given)
         else:
             contents = readers.read(Path(source), given)
-        contents, self.event_table = sidecars.with_tables(contents, path, stem, given)
-        self._contents = contents
+        contents = self._contents = sidecars.with_tables(contents, path, stem, given, is_bids)
         self.rate_hz, self.samples, self.events = (
             contents.rate_hz,
             contents.samples,
@@ -99,7 +100,7 @@ class Recording:
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """Which stretch of which file this is. Of text, XDF or a bare Raw, the samples are hashed."""
+        """Which stretch of which file this is. Of text, XDF or a bare Raw, it hashes samples."""
         digest, path = hashlib.sha256(), self._contents.hashed
         if path and path.is_file():
             with path.open("rb") as file:

@@ -102,8 +102,7 @@ def read_table(path: str | Path, *key_columns: str) -> Table:
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            is_comment = bool(cells) and cells[0].startswith("#") and not cells[0][1:2].isdigit()
-            if any(cells) and not is_comment and not _repeats(cells, header):
+            if any(cells) and not _is_comment(cells) and not _repeats(cells, header):
                 if any(cells[len(header) :]):
                     raise csv.Error(f"it has {len(cells)} cells under {len(header)} columns")
                 cells += [""] * (len(header) - len(cells))
@@ -115,6 +114,11 @@ def read_table(path: str | Path, *key_columns: str) -> Table:
             "separator between a pair of quotes."
         ) from error
     return Table(path.name, columns, tuple(rows))
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """Unlike `#12`, or a spreadsheet's `#REF!`, at the start of a row."""
+    return cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:]))
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:

@@ -9,10 +9,11 @@ import numpy as np
 from mubridge.sources.catalogue import CYTON_RAIL_UV, GANGLION_RAIL_UV
 from mubridge.units import given_microvolts
 from mubridge_host.readers.clock_text import clock_seconds, past_midnight
-from mubridge_host.readers.columns import Layout, pick_column, read_columns
+from mubridge_host.readers.columns import Convert, Layout, pick_column, read_columns
 from mubridge_host.readers.contents import Channel, Contents, numbered
 from mubridge_host.readers.counters import lost_before
 from mubridge_host.readers.hints import GAINS, Hints
+from mubridge_host.readers.labels import Labels
 from mubridge_host.readers.rows import contents_of, events_in
 from mubridge_host.readers.timeline import lay_out
 
@@ -58,26 +59,31 @@ def read_packets(
     name, count, marker = layout.path.name, len(packet.eeg), packet.marker
     if hints.label_column and not hints.event_table:
         marker = pick_column(layout, hints.label_column)
-    extras = [column for column in (packet.stamp, marker) if column is not None]
-    numbers = [0, *packet.eeg, *extras]
-    clock = {packet.clock: clock_seconds} if packet.clock and packet.stamp is None else {}
-    widths = [width for width in widths if width > max([*numbers, *clock])]
-    columns = read_columns(layout, numbers, clock, widths)
+    numbers = [0, *packet.eeg, *([] if packet.stamp is None else [packet.stamp])]
+    texts: dict[int, Convert] = {}
+    if is_clocked := packet.stamp is None and packet.clock not in (None, marker):
+        texts[packet.clock or 0] = clock_seconds
+    labels = Labels(name)
+    if marker is not None:
+        texts[marker] = labels
+    widths = [width for width in widths if width > max([*numbers, *texts])]
+    columns = read_columns(layout, numbers, texts, widths)
     values = columns.values
-    if len(values) > 1 and not values[0].any():  # the GUI's version 5 pads a converted file
+    # Where version 5 has its header, a file that was converted for it has zeros.
+    if len(values) > 1 and packet.stamp and not values[0, : len(numbers)].any():
         values = values[1:]
     eeg = values[:, 1 : 1 + count]
     # A stream's first packet is often zeros or, with a Daisy, the mean of zeros and a sample.
     if len(eeg) > 1 and np.all(abs(eeg[0]) <= 0.51 * abs(eeg[1])) and abs(eeg[1]).max() > 1000:
         eeg[0] = eeg[1]
 
-    stamps = past_midnight(values[:, -1]) if clock else None
+    stamps = past_midnight(values[:, len(numbers)]) if is_clocked else None
     if packet.stamp is not None and (unit := unix_unit(layout, packet.stamp)):
         stamps = values[:, 1 + count] * unit
         stamps[stamps < _UNIX_SECONDS[0]] = np.nan
     lost = lost_before(values[:, 0])
     timeline = lay_out(name, len(values), packet.rate_hz, hints.rate, stamps, lost)
-    events = [] if marker is None else events_in(values[:, len(numbers) - 1], timeline)
+    events = [] if marker is None else events_in(values[:, -1], timeline, labels.names)
     notes = [f"The last line of {name} is cut short, and is left out."] * columns.cut
     if columns.damaged:
         notes.append(

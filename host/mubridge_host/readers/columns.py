@@ -25,6 +25,10 @@ _SPACED_COMMA = ", "
 _SPACED_ROW = re.compile(r"(-?\d+(,\d+)?, )(-?\d+,\d+, )")
 _HEAVY_NUMBER = re.compile(r"\s*[-+]?\d{1,3}([,.' \xa0\u202f]\d{3})+[.,]\d+\s*")
 
+_UNIT = re.compile(r"[(\[]?([mnu\xb5\u03bc]?v|\w*volts?|m?s|sec)[)\]]?", re.IGNORECASE)
+_FAILED_FORMULA = re.compile(r"#[A-Z/0]+[!?]|#N/A")
+REMEDY = "Correct that. Write numbers without thousands separators, and leave a missing one empty."
+
 Convert = Callable[[list[str]], np.ndarray]
 
 
@@ -75,7 +79,11 @@ def _is_numbers(cells: Sequence[str]) -> bool:
     """Whether they are a sample, and not names or a title."""
     filled = [cell for cell in cells if cell.casefold() not in MISSING]
     count = sum(parse_number(c) is not None or bool(_HEAVY_NUMBER.fullmatch(c)) for c in filled)
-    return 2 * count >= len(filled) > 0 and not cells[0].startswith(_COMMENT)
+    return 2 * count >= len(filled) > 0 and not _is_comment(cells[0])
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith(_COMMENT) and not _FAILED_FORMULA.fullmatch(cell)
 
 
 def read_layout(path: Path) -> Layout:
@@ -105,10 +113,10 @@ def read_layout(path: Path) -> Layout:
         if 2 * filled[index] > usual
         and (filled[index] >= usual or parse_number(table[index][0] or "0") is not None)
     ]
-    above = [cells for cells in table[: numeric[0]] if any(cells)]
-    if _is_numbering(table[numeric[0]]) and len(numeric) > 1:
-        above.append(table[numeric.pop(0)])
+    above = [cells for cells in table[: numeric[0]] if set(cells) - MISSING]
     header, units = _names_and_units(above, width)
+    if not header and _is_numbering(table[numeric[0]]) and len(numeric) > 1:
+        header = tuple(table[numeric.pop(0)])
     width = max(width, len(header))
     rows = [(table[index] + [""] * width)[:width] for index in numeric]
     header = (*header, *[""] * (width - len(header))) if header else ()
@@ -132,7 +140,7 @@ def _names_and_units(above: list[list[str]], width: int) -> tuple[tuple[str, ...
 
     rows = [(cells[0].lstrip("#% "), *cells[1:]) for cells in above if fits(cells)]
     units = above[-1] if above else []
-    if any(re.fullmatch(r"[(\[]?([mnu\xb5\u03bc]?v|\w*volts?)[)\]]?", c, re.I) for c in units[1:]):
+    if any(map(_UNIT.fullmatch, units)):
         named = rows[: len(rows) - fits(units)]
         if named:
             return named[-1], tuple(cell.strip("()[]") for cell in units)
@@ -170,7 +178,7 @@ def read_columns(
             pending += len(faults)
         rows, line = rows + len(block), line + len(lines)
     if not rows:
-        raise MubridgeError(f"Cannot read {layout.path.name}: {first_damage}. Save it again.")
+        raise MubridgeError(f"Cannot read {layout.path.name}: {first_damage}. {REMEDY}")
     return Columns(values[:rows], damaged, first_damage, pending > 0)
 
 
@@ -270,7 +278,7 @@ class _Parser:
     def _is_no_row(self, cells: list[str]) -> bool:
         """Blank, a comment, or the header again."""
         first = cells[0].strip(" \ufeff")
-        if first.startswith(_COMMENT) and first.casefold() not in MISSING:
+        if _is_comment(first):
             return True
         bare = [first, *(cell.strip(" \0\x1a") for cell in cells[1:])]
         header = self._layout.header
@@ -279,7 +287,7 @@ class _Parser:
 
 def pick_column(layout: Layout, typed: str) -> int:
     """By its name, or by its number from 1."""
-    names = [column_name(name) for name in layout.header]
+    typed, names = str(typed), [column_name(name) for name in layout.header]
     if column_name(typed) in names:
         return names.index(column_name(typed))
     if typed.isdecimal() and 1 <= int(typed) <= layout.width:

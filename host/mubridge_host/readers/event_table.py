@@ -14,12 +14,9 @@ from mubridge_host.events import Event, Label, in_order, loose_label, plain_labe
 from mubridge_host.readers.clock_text import clock_seconds, is_clock
 from mubridge_host.readers.contents import Contents
 from mubridge_host.readers.hints import CLOCK, SAMPLES, Hints
+from mubridge_host.readers.labels import LABEL_COLUMNS, NO_LABEL
 from mubridge_host.tables import MISSING, Row, Table, column_name, read_table, split_unit
 
-LABEL_COLUMNS = (
-    *("trial_type", "label", "event", "event_type", "event_name", "type", "class", "condition"),
-    *("marker", "description", "annotation", "cue", "stimulus", "trigger", "code", "event_code"),
-)
 SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "milliseconds"), 1e-3),
@@ -40,6 +37,7 @@ _ONSETS = (
 _DURATIONS = _with_units("duration", "length")
 _ENDS = _with_units("end", "stop", "offset", "end_time", "stop_time")
 _CODES = ("value", "event_id", "name")
+_UNNAMED = "event"  # in a table of times alone
 _FILES = ("file", "filename", "file_name", "recording")
 
 
@@ -58,7 +56,7 @@ def _unit(column: str) -> str:
 def _label_columns(table: Table, hints: Hints, timing: Sequence[str | None]) -> list[str]:
     """The first of these that a row fills holds its label."""
     if hints.label_column:
-        if not (found := table.find(column_name(hints.label_column))):
+        if not (found := table.find(column_name(str(hints.label_column)))):
             raise MubridgeError(
                 f"{table.name} has no column {hints.label_column}. It has "
                 f"{', '.join(table.columns)}. Correct --label-column."
@@ -134,12 +132,15 @@ def read_listed(path: Path, stem: str, contents: Contents, hints: Hints, is_bids
     file = None if is_bids else table.find(*_FILES)
     columns = _label_columns(table, hints, (onset, duration, end, file))
     rows = [row for row in table.rows if row.cells[onset].casefold() not in MISSING]
+    notes = []
+    if untimed := len(table.rows) - len(rows):
+        notes.append(f"{untimed} row(s) of {table.name} have no {onset}, and are left out.")
     if file:
         own = re.compile(rf"(.*[/\\])?{re.escape(stem)}(\.\w+)*", re.IGNORECASE)
         if not (rows := [row for row in rows if own.fullmatch(row.cells[file])]):
             raise MubridgeError(f"No row of {table.name} has {stem} as its {file}. Add its events.")
-    if not rows:
-        return Listed(())
+    if not rows or (is_bids and not columns):
+        return Listed((), tuple(notes))
     times = _onsets(table, rows, onset)
     unit = hints.event_times or ("s" if is_bids else _counted_in(table, onset, times, contents))
     onsets_s, lengths_s = _to_seconds(times, unit, contents), np.zeros(len(rows))
@@ -154,18 +155,18 @@ def read_listed(path: Path, stem: str, contents: Contents, hints: Hints, is_bids
     spans = zip(rows, onsets_s.tolist(), np.nan_to_num(lengths_s).tolist(), inside, strict=True)
     for row, onset_s, length_s, is_inside in spans:
         cells = [row.cells[column] for column in columns]
-        label, *others = [
-            plain_label(c) for c in cells if c.casefold() not in MISSING - {"none"}
-        ] or ["event"]
+        labels = [plain_label(cell) for cell in cells if cell.casefold() not in NO_LABEL]
+        label, code, *_ = [*labels, "", ""] if columns else [_UNNAMED, ""]
         event = Event(max(onset_s, 0.0), label, max(length_s + min(onset_s, 0.0), 0.0))
-        if is_inside or (onset_s < 0 < event.duration_s):
+        if label and (is_inside or onset_s < 0 < event.duration_s):
             events.append(event)
-            codes[label].add(others[0] if others else None)
-    aliases = {label: [code] for label, (code, *more) in codes.items() if code and not more}
-    notes = ()
-    if outside := len(rows) - len(events):
-        notes = (f"{outside} event(s) of {table.name} lie outside {stem}, and are left out.",)
-    return Listed(in_order(_aliased(events, aliases), contents.rate_hz), notes)
+            codes[label].add(code)
+    # A code stands for a label only if neither comes with anything that the other leaves out.
+    shared = {code for own in codes.values() if len(own) > 1 for code in own}
+    aliases = {label: list(own - shared - {""}) for label, own in codes.items()}
+    if unused := len(rows) - len(events):
+        notes.append(f"{unused} row(s) of {table.name} have no label or lie outside {stem}.")
+    return Listed(in_order(_aliased(events, aliases), contents.rate_hz), tuple(notes))
 
 
 def _aliased(events: Sequence[Event], aliases: Mapping[str, Sequence[str]]) -> list[Event]:
@@ -179,8 +180,8 @@ def _aliased(events: Sequence[Event], aliases: Mapping[str, Sequence[str]]) -> l
 def joined(own: Sequence[Event], listed: Listed, rate_hz: float) -> Listed:
     """The table's events, with those of the recording that it does not list again.
 
-    A label is listed again if the table has it too, or has an event where most of its are. The
-    table's labels then answer to it, so that `--events` may name either.
+    A label is listed again if the table has it too, or has labels of its own for just those
+    moments. They then answer to it, so that `--events` may name either.
     """
     onsets, slack = [event.onset_s for event in listed.events], 1.5 / rate_hz
     totals, twinned, pairs = Counter(), Counter(), defaultdict(Counter)
@@ -197,9 +198,12 @@ def joined(own: Sequence[Event], listed: Listed, rate_hz: float) -> Listed:
     counts, aliases = Counter(event.label for event in listed.events), defaultdict(list)
     spellings, replaced = set(map(loose_label, counts)), set()
     for label in totals:
-        if 2 * twinned[label] > totals[label] or loose_label(label) in spellings:
+        others = pairs[label]
+        if 2 * twinned[label] > totals[label] and all(others[o] >= counts[o] for o in others):
             replaced.add(label)
-            for other, count in pairs[label].items():
-                aliases[other] += [label] * (count >= counts[other])
+            for other in others:
+                aliases[other].append(label)
+        elif loose_label(label) in spellings:
+            replaced.add(label)
     kept = [event for event in kept if event.is_bad or event.label not in replaced]
     return Listed(in_order([*kept, *_aliased(listed.events, aliases)], rate_hz), listed.notes)

@@ -13,7 +13,8 @@ from mubridge_host.readers.clock_text import is_clock
 from mubridge_host.readers.columns import Layout
 from mubridge_host.readers.contents import Contents
 from mubridge_host.readers.hints import Hints
-from mubridge_host.tables import parse_number
+from mubridge_host.readers.labels import LABEL_COLUMNS
+from mubridge_host.tables import column_name, parse_number
 
 _AUXILIARY = 3
 
@@ -52,7 +53,9 @@ def read(layout: Layout, hints: Hints) -> Contents:
             f"{name} should have {count} channels, but its lines have {values} values. Check that "
             "it is as the GUI saved it."
         )
-    marker = next(iter(_named(layout, "marker")), None)
+    # People add a column of labels to the GUI's own.
+    added = [at for at, own in enumerate(layout.header) if column_name(own) in LABEL_COLUMNS]
+    marker = next(iter(added or _named(layout, "marker")), None)
     if marker is None and stamp and stamp + 1 < width and parse_number(row[stamp + 1]) is not None:
         marker = stamp + 1
     board = _stated(layout, "Board", r"\S+").casefold() or (GANGLION if count == 4 else CYTON)

@@ -8,14 +8,14 @@ import numpy as np
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
 from mubridge.units import declared_microvolts, given_microvolts
-from mubridge_host.events import plain_label
 from mubridge_host.readers.boards import unix_unit
 from mubridge_host.readers.clock_text import clock_seconds, is_clock, past_midnight
-from mubridge_host.readers.columns import Convert, Layout, pick_column, read_columns
+from mubridge_host.readers.columns import REMEDY, Convert, Layout, pick_column, read_columns
 from mubridge_host.readers.contents import EEG, OTHER, Channel, Contents, kind_by_name, numbered
 from mubridge_host.readers.counters import lost_before
-from mubridge_host.readers.event_table import LABEL_COLUMNS, SECONDS_IN
+from mubridge_host.readers.event_table import SECONDS_IN
 from mubridge_host.readers.hints import Hints
+from mubridge_host.readers.labels import LABEL_COLUMNS, Labels
 from mubridge_host.readers.rows import contents_of, events_in
 from mubridge_host.readers.timeline import lay_out
 from mubridge_host.tables import MISSING, column_name, parse_number, split_unit
@@ -38,34 +38,8 @@ _RATE = re.compile(
     re.IGNORECASE,
 )
 _UNIT = re.compile(r"\bunits?[\s:=,;\"]+(\w+)", re.IGNORECASE)
-_MOST_LABELS = 10_000
+_MOST_FRACTIONS = 20
 _FEWEST_ROWS = 100  # in a folder, a shorter table is no recording
-
-
-class _Labels:
-    """Turns a column's text into indices of `names`."""
-
-    def __init__(self, owner: str) -> None:
-        self.names: list[str] = []
-        self._owner = owner
-        self._indices: dict[str, int] = {}
-
-    def __call__(self, cells: list[str]) -> np.ndarray:
-        codes = {cell: self._code(cell.strip()) for cell in dict.fromkeys(cells)}
-        return np.fromiter(map(codes.__getitem__, cells), float, len(cells))
-
-    def _code(self, text: str) -> float:
-        if text.casefold() in MISSING - {"none"}:
-            return np.nan
-        label = plain_label(text)
-        if self._indices.setdefault(label.casefold(), len(self.names)) == len(self.names):
-            self.names.append(label)
-        if len(self.names) > _MOST_LABELS:
-            raise MubridgeError(
-                f"The labels of {self._owner} have over {_MOST_LABELS} values. Name the column "
-                "that holds its events with --label-column."
-            )
-        return self._indices[label.casefold()]
 
 
 def _name_and_unit(text: str) -> tuple[str, str]:
@@ -86,7 +60,7 @@ def is_eeg(layout: Layout) -> bool:
     if any(name and not name.isdecimal() for name in names):
         return sum(_is_electrode(name) or bool(_INPUT.fullmatch(name)) for name in names) > 1
     swings = (np.sign(np.diff(layout.numbers(column))) for column in range(layout.width))
-    return sum(np.mean(up[1:] * up[:-1] < 0) > 0.05 for up in swings) > 2
+    return sum(bool(np.mean(up[1:] * up[:-1] < 0) > 0.05) for up in swings) > 2
 
 
 def _roles(layout: Layout, names: list[str]) -> list[str]:
@@ -113,6 +87,8 @@ def _roles(layout: Layout, names: list[str]) -> list[str]:
             role in (_COUNT, _TRIAL) or (role == _TIME and not is_clock(*cells[:1] or [""]))
         ):
             role = OTHER
+        if role == _LABEL and len(np.unique(numbers[numbers % 1 > 0])) > _MOST_FRACTIONS:
+            role = OTHER  # such as an accelerometer's y
         roles.append(role)
     return roles
 
@@ -134,7 +110,7 @@ def _label_column(layout: Layout, roles: list[str], hints: Hints) -> int | None:
 def _is_codes(values: np.ndarray) -> bool:
     """Small whole numbers that change, but seldom. As a channel they would give the class away."""
     values = np.nan_to_num(values)
-    changes = np.count_nonzero(np.diff(values))
+    changes = int(np.count_nonzero(np.diff(values)))
     return 0 < changes < 0.1 * len(values) and bool(np.all((values % 1 == 0) & (abs(values) < 1e5)))
 
 
@@ -178,17 +154,14 @@ def read(layout: Layout, hints: Hints) -> Contents:
             "--event-table."
         )
 
-    labels = _Labels(name)
+    labels = Labels(name)
     texts: dict[int, Convert] = {} if label is None else {label: labels}
     if time is not None and np.isnan(layout.numbers(time)).all():
         texts[time] = clock_seconds
     numbers = [*signals, *(c for c in (time, count, trial) if c is not None and c not in texts)]
     columns = read_columns(layout, numbers, texts)
     if columns.damaged:
-        raise MubridgeError(
-            f"Cannot read {name}: {columns.first_damage}. Correct it, and write numbers without "
-            "thousands separators. An empty cell stands for a missing value."
-        )
+        raise MubridgeError(f"Cannot read {name}: {columns.first_damage}. {REMEDY}")
     values = columns.values
     held = {column: values[:, place] for place, column in enumerate([*numbers, *texts])}
 

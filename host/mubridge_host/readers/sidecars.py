@@ -39,16 +39,15 @@ def _inherited(path: Path, stem: str, suffix: str) -> Path | None:
 
 
 def with_tables(
-    contents: Contents, path: Path | None, stem: str, hints: Hints
-) -> tuple[Contents, Path | None]:
-    """The contents as the tables correct them, and the table of events if there is one."""
+    contents: Contents, path: Path | None, stem: str, hints: Hints, is_bids: bool
+) -> Contents:
+    """As the tables correct it. `hints` has the table of events that was found, if one was."""
     if path:
         contents = _with_channel_table(contents, path, stem)
-    table, is_bids = _find_event_table(path, stem, hints)
-    if table:
-        listed = _all_events(contents, table, is_bids, stem, hints)
+    if hints.event_table:
+        listed = _all_events(contents, Path(hints.event_table), is_bids, stem, hints)
         contents = replace(contents, events=listed.events, notes=(*contents.notes, *listed.notes))
-    return replace(contents, timeline=None), table  # it is as long as a channel
+    return replace(contents, timeline=None)  # it is as long as a channel
 
 
 def _with_channel_table(contents: Contents, path: Path, stem: str) -> Contents:
@@ -75,7 +74,7 @@ def _with_channel_table(contents: Contents, path: Path, stem: str) -> Contents:
     return replace(contents, channels=tuple(map(described, contents.channels)), notes=notes)
 
 
-def _find_event_table(path: Path | None, stem: str, hints: Hints) -> tuple[Path | None, bool]:
+def find_event_table(path: Path | None, stem: str, hints: Hints) -> tuple[Path | None, bool]:
     """The table, if there is one, and whether it is BIDS's."""
     if hints.event_table:
         given = Path(str(hints.event_table).replace(_PLACEHOLDER, stem))

@@ -17,6 +17,7 @@ _BLOCK_SECONDS = 2
 _LONGEST_DELAY_SECONDS = 60
 _RESTART_SECONDS = 1.0  # stamps that go back further than this have started again
 _LONGEST_GAP_SECONDS = 3600
+_LEAST_PAST_COUNTERS = 60  # samples: a counter misses only whole cycles, and restarts
 _MOST_LOST = 2**25
 
 
@@ -61,7 +62,8 @@ def lay_out(
     places = np.arange(rows) if lost is None else np.cumsum(np.r_[0, lost + 1])
     if stamps is not None and (steady := _steadied(stamps, rate_hz)):
         stamps, restarts = steady
-        if fitted := _fit_exact(stamps, places) or _fit_jittered(stamps, places, rate_hz):
+        unseen = 0.75 if lost is None else _LEAST_PAST_COUNTERS
+        if fitted := _fit_exact(stamps, places) or _fit_jittered(stamps, places, rate_hz, unseen):
             places, clock, real_hz, doubt = fitted
             if not rate_hz:
                 rate_hz = _rounded(real_hz, doubt)
@@ -144,7 +146,10 @@ def _fit_exact(stamps: np.ndarray, places: np.ndarray) -> _Fit | None:
     return places, stamps, 1 / period, min(doubt, _SAME_RATE)
 
 
-def _fit_jittered(stamps: np.ndarray, places: np.ndarray, nominal_hz: float | None) -> _Fit | None:
+def _fit_jittered(
+    stamps: np.ndarray, places: np.ndarray, nominal_hz: float | None, unseen: float
+) -> _Fit | None:
+    """`unseen` is the fewest samples that may be lost without `places` showing it."""
     from scipy.ndimage import grey_opening, minimum_filter1d
 
     rough_hz = nominal_hz or places[-1] / (stamps[-1] - stamps[0])
@@ -163,8 +168,10 @@ def _fit_jittered(stamps: np.ndarray, places: np.ndarray, nominal_hz: float | No
     floor = minimum_filter1d(late, ahead, mode="nearest", origin=-(ahead // 2))
     rises = np.maximum(np.diff(floor), 0)
     # A sudden loss stands out from the jitter, and a gradual one from any drift of the clocks.
-    is_sudden = _around(rises, size) > max(1.5 * jitter, 0.75 * period)
-    rises *= is_sudden | (_around(rises, 5 * size) > 3 * jitter + 10 * size * period * _SAME_RATE)
+    least = max(1.5 * jitter, unseen * period)
+    small = rises * (rises <= least)
+    is_gradual = _around(small, 5 * size) > 3 * jitter + 10 * size * period * _SAME_RATE
+    rises *= (rises > least) | (_around(small, size) > least) | is_gradual
     if jitter > period:  # at the very end, a delay has had no time to be made up
         rises[-2 * size :] *= rises[-2 * size :] > _BLOCK_SECONDS
     places = places + np.rint(np.cumsum(np.r_[0, rises]) / period)
