@@ -1,3 +1,4 @@
+import hashlib
 import json
 import zipfile
 
@@ -42,8 +43,8 @@ def test_stored_bundles_open_whole_and_decide_as_they_did(name, tmp_path):
     assert decide(again, probe()) == decide(bundle, probe())
 
 
-def rewritten(tmp_path, change):
-    with zipfile.ZipFile(STORED / "v1-csp-lda.mubridge") as archive:
+def rewritten(tmp_path, change, stored="v1-csp-lda"):
+    with zipfile.ZipFile(STORED / f"{stored}.mubridge") as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     manifest = json.loads(members.pop("manifest.json"))
     change(manifest, members)
@@ -74,6 +75,25 @@ def rewritten(tmp_path, change):
 def test_a_damaged_bundle_names_its_cause(tmp_path, change, cause):
     with pytest.raises(MubridgeError, match=cause):
         Bundle.load(rewritten(tmp_path, change))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda front: front["cleaning"]["channels"].pop(), "cleaning matrix"),
+        (lambda front: front["wavelet"].update(levels=10**9), "levels"),
+        (lambda front: front["wavelet"].update(low_pass=[float("nan")] * 30), "orthogonal"),
+        (lambda front: front["wavelet"]["spatial"]["q31"].pop(), "spatial matrix"),
+    ],
+)
+def test_impossible_cleaning_is_refused(tmp_path, change, cause):
+    def changed(manifest, members):
+        change(front := json.loads(members["front_end.json"]))
+        members["front_end.json"] = data = json.dumps(front).encode()
+        manifest["sha256"]["front_end.json"] = hashlib.sha256(data).hexdigest()
+
+    with pytest.raises(MubridgeError, match=cause):
+        Bundle.load(rewritten(tmp_path, changed, "v3-cleaned-csp-svm"))
 
 
 @settings(max_examples=300)

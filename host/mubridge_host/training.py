@@ -1,6 +1,5 @@
 """From recordings to a scored bundle."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
@@ -22,6 +20,7 @@ from mubridge_host.models import AUTO, bundle_model, make_estimator
 from mubridge_host.models.estimator import Progress, WindowClassifier
 from mubridge_host.periods import match_events
 from mubridge_host.priors import PopulationLike, choose_prior
+from mubridge_host.progress import progress_bar
 from mubridge_host.recording import RecordingLike, was_trained_on
 from mubridge_host.scoring import Stretch
 from mubridge_host.validation import Run, Span
@@ -32,16 +31,6 @@ if TYPE_CHECKING:
     from mubridge_host.cleaning.fitting import Cleaner
 
 FEWEST_TRIALS_WITH_PRIOR = 3
-
-
-def progress_bar(total: int, text: str, shown: bool) -> tqdm:
-    return tqdm(
-        total=total,
-        desc=text,
-        bar_format="{desc}: {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left",
-        disable=not shown,
-        mininterval=0.2 if sys.stderr.isatty() else 10,
-    )
 
 
 def train(
