@@ -254,11 +254,12 @@ CHANNELS = [
     ("C4", "EEG", "mV"),
     ("Eye", "EOG", "-6"),
     ("T", "TRG", ""),
+    ("Tilt", "EEG", "g"),
 ]
 
 
 def lab_recording(real_hz, lost=slice(0)):
-    samples, times = noise(15_000, 4), 100 + np.arange(15_000) / real_hz
+    samples, times = noise(15_000, 5), 100 + np.arange(15_000) / real_hz
     samples[:, 3] = 5 * (np.arange(15_000) == 9000)
     stamps = times + np.random.default_rng(1).normal(0, 0.002, len(times))
     kept = np.delete(np.arange(15_000), lost)
@@ -285,6 +286,13 @@ def test_xdf_markers_land_on_their_samples(tmp_path, real_hz, rate_hz, lost):
     np.testing.assert_allclose(recording.read_others(["Eye"], 0, 9), expected[:9, 2:3], rtol=1e-6)
 
 
+def test_regular_losses_are_not_a_slower_rate(tmp_path):
+    _, *streams = lab_recording(250, np.flatnonzero(np.arange(15_000) % 500 // 125 == 2))
+    recording = Recording(write_xdf(tmp_path / "a.xdf", *streams))
+    assert (recording.rate_hz, recording.lost_samples) == (250, pytest.approx(3750, abs=30))
+    assert recording.events[-1].onset_s == pytest.approx(56, abs=0.1)
+
+
 def test_xdf_with_two_amplifiers_asks_which(tmp_path):
     other = xdf_stream(7, "obci_eeg2", "EEG", 125, 100 + np.arange(600) / 125, noise(600, 8))
     path = write_xdf(tmp_path / "a.xdf", *lab_recording(250)[1:], other)
@@ -302,7 +310,7 @@ def test_an_xdf_chunk_that_claims_too_much_is_a_loss(tmp_path, caplog, claim):
     recording = Recording(path := write_xdf(tmp_path / "a.xdf", cues, eeg))
     assert recording.lost_samples == pytest.approx(500, abs=2)
     assert "damaged" in caplog.text
-    path.write_bytes(path.read_bytes()[:30_000])
+    path.write_bytes(path.read_bytes()[:35_000])
     assert Recording(path).samples == 1000
     assert "cut short" in caplog.text
 

@@ -98,6 +98,13 @@ def test_a_time_column_gives_the_rate_and_the_losses(tmp_path, name, time):
     assert recording.events[-1].onset_s == 1000 / 256
 
 
+def test_stamps_that_show_no_one_rate_ask_for_it(tmp_path):
+    times = np.cumsum(np.repeat(np.random.default_rng(0).uniform(0.004, 0.009, 30), 500))
+    rows = np.column_stack([times, noise(15_000, 3)])
+    with pytest.raises(MubridgeError, match="--rate"):
+        Recording(write(tmp_path / "a.csv", joined([SIGNAL[0][:4], *rows])))
+
+
 def test_a_bare_table_asks_for_what_it_lacks_and_its_labels_are_no_channel(tmp_path):
     rows = [[*row[1:4], str(n // 500)] for n, row in enumerate(SIGNAL[1:])]
     path = write(tmp_path / "a.csv", joined(rows))

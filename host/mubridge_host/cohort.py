@@ -14,6 +14,7 @@ from mubridge_host.readers import FORMATS, SUFFIXES, format_of, is_recording, st
 People = dict[str, dict[str, list[Path]]]
 
 _BIDS_COPIES = ("derivatives", "sourcedata")
+_BIDS_OTHERS = ("code", "phenotype", "stimuli")
 _DAY_FOLDER = re.compile(r"(day|ses|session|visit)[-_ ]?\d+|\d{4}-\d\d-\d\d", re.IGNORECASE)
 
 
@@ -59,9 +60,9 @@ def find_people(folder: str | Path, patterns: Sequence[str] | None = None) -> Pe
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back up the tree
         return
-    files = []
+    files, is_bids = [], (folder / "dataset_description.json").exists()
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name in _BIDS_COPIES:
+        if path.name.startswith(".") or path.name in _BIDS_COPIES + _BIDS_OTHERS * is_bids:
             continue
         if path.is_dir():
             yield from _walk(path, (*above, real))

@@ -24,8 +24,10 @@ class Format:
             return self.read(path, hints)
 
 
+#: Of two files in a folder that differ only in their endings, the earlier format is taken.
 FORMATS = (
-    Format((".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr", ".set"), through_mne.read),
+    Format((".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".vhdr"), through_mne.read),
+    Format((".set",), through_mne.read),
     Format((".xdf", ".xdfz", ".xdf.gz"), xdf.read, True),
     Format((".txt", ".csv", ".tsv"), text.read, True, text.is_recording),
 )

@@ -9,11 +9,12 @@ import numpy as np
 from mubridge.sources.catalogue import CYTON_RAIL_UV, GANGLION_RAIL_UV
 from mubridge.units import given_microvolts
 from mubridge_host.readers.clock_text import clock_seconds, past_midnight
-from mubridge_host.readers.columns import Convert, Layout, pick_column, read_columns
+from mubridge_host.readers.columns import Convert, read_columns
 from mubridge_host.readers.contents import Channel, Contents, numbered
 from mubridge_host.readers.counters import lost_before
 from mubridge_host.readers.hints import GAINS, Hints
 from mubridge_host.readers.labels import Labels
+from mubridge_host.readers.layout import Layout, pick_column
 from mubridge_host.readers.rows import contents_of, events_in
 from mubridge_host.readers.timeline import lay_out
 

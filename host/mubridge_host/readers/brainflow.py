@@ -9,10 +9,10 @@ import numpy as np
 from mubridge.errors import MubridgeError
 from mubridge.sources.catalogue import brainflow_ids, find_board
 from mubridge_host.readers.boards import Packet, read_packets, unix_unit
-from mubridge_host.readers.columns import Layout
 from mubridge_host.readers.contents import Contents
 from mubridge_host.readers.counters import lost_before
 from mubridge_host.readers.hints import Hints
+from mubridge_host.readers.layout import Layout
 
 # These need no BrainFlow library, which its wheel lacks on ARM.
 _OPENBCI = (

@@ -10,10 +10,10 @@ import re
 from mubridge.errors import MubridgeError
 from mubridge_host.readers.boards import CYTON, GANGLION, Packet, read_packets, unix_unit
 from mubridge_host.readers.clock_text import is_clock
-from mubridge_host.readers.columns import Layout
 from mubridge_host.readers.contents import Contents
 from mubridge_host.readers.hints import Hints
 from mubridge_host.readers.labels import LABEL_COLUMNS
+from mubridge_host.readers.layout import Layout
 from mubridge_host.tables import column_name, parse_number
 
 _AUXILIARY = 3

@@ -10,12 +10,13 @@ from mubridge.errors import MubridgeError
 from mubridge.units import declared_microvolts, given_microvolts
 from mubridge_host.readers.boards import unix_unit
 from mubridge_host.readers.clock_text import clock_seconds, is_clock, past_midnight
-from mubridge_host.readers.columns import REMEDY, Convert, Layout, pick_column, read_columns
+from mubridge_host.readers.columns import REMEDY, Convert, read_columns
 from mubridge_host.readers.contents import EEG, OTHER, Channel, Contents, kind_by_name, numbered
 from mubridge_host.readers.counters import lost_before
 from mubridge_host.readers.event_table import SECONDS_IN
 from mubridge_host.readers.hints import Hints
 from mubridge_host.readers.labels import LABEL_COLUMNS, Labels
+from mubridge_host.readers.layout import Layout, pick_column
 from mubridge_host.readers.rows import contents_of, events_in
 from mubridge_host.readers.timeline import lay_out
 from mubridge_host.tables import MISSING, column_name, parse_number, split_unit

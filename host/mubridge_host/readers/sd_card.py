@@ -7,10 +7,10 @@ import numpy as np
 
 from mubridge.errors import MubridgeError
 from mubridge_host.readers.boards import CYTON_FULL_SCALE_UV
-from mubridge_host.readers.columns import Layout, blocks_of_lines
 from mubridge_host.readers.contents import Channel, Contents, numbered
 from mubridge_host.readers.counters import lost_before
 from mubridge_host.readers.hints import Hints
+from mubridge_host.readers.layout import Layout, blocks_of_lines
 from mubridge_host.readers.rows import contents_of
 from mubridge_host.readers.timeline import lay_out
 

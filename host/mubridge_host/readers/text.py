@@ -1,13 +1,14 @@
 """Recordings in text, which are told apart by what they hold."""
 
+import os
 import re
 from pathlib import Path
 
 from mubridge.errors import MubridgeError
 from mubridge_host.readers import brainflow, openbci, plain_csv, sd_card
-from mubridge_host.readers.columns import read_layout
 from mubridge_host.readers.contents import Contents
 from mubridge_host.readers.hints import Hints
+from mubridge_host.readers.layout import read_layout
 
 KINDS = (sd_card, openbci, brainflow)
 _SIDECAR = re.compile(
@@ -32,7 +33,7 @@ def read(path: Path, hints: Hints) -> Contents:
 
 
 def is_recording(path: Path) -> bool:
-    if _SIDECAR.fullmatch(path.name) or not path.is_file():
+    if _SIDECAR.fullmatch(path.name) or not (path.is_file() and os.access(path, os.R_OK)):
         return False
     layout = read_layout(path)
     if sd_card.recognises(layout):

@@ -161,8 +161,15 @@ def _fit_jittered(
     elapsed = stamps - stamps[0]
     if not (period := _period(blocks(elapsed).mean(1), blocks(places).mean(1), nominal_hz)):
         return None
+    if nominal_hz and period * nominal_hz > 1 + _SAME_RATE:
+        # Losses that come like clockwork pass for a slower rate, but not between the gaps.
+        steps, counts = np.diff(stamps), np.diff(places)
+        unbroken = steps < 5 * period * counts
+        between = steps[unbroken].sum() / max(counts[unbroken].sum(), 1)
+        period = between if abs(between * nominal_hz - 1) < _SAME_RATE else period
     late = elapsed - places * period
-    jitter = float(np.median(np.ptp(blocks(late), axis=1)))
+    backwards = blocks(late)[:, ::-1]  # jitter is how far lateness falls again, which no loss does
+    jitter = float(np.median(np.max(backwards - np.minimum.accumulate(backwards, 1), axis=1)))
 
     ahead = int(min(_LONGEST_DELAY_SECONDS / period, len(late))) | 1
     floor = minimum_filter1d(late, ahead, mode="nearest", origin=-(ahead // 2))
@@ -172,8 +179,8 @@ def _fit_jittered(
     small = rises * (rises <= least)
     is_gradual = _around(small, 5 * size) > 3 * jitter + 10 * size * period * _SAME_RATE
     rises *= (rises > least) | (_around(small, size) > least) | is_gradual
-    if jitter > period:  # at the very end, a delay has had no time to be made up
-        rises[-2 * size :] *= rises[-2 * size :] > _BLOCK_SECONDS
+    # At the very end, a delay has had no time to be made up.
+    rises[-2 * size :] *= rises[-2 * size :] > min(10 * jitter, _BLOCK_SECONDS)
     places = places + np.rint(np.cumsum(np.r_[0, rises]) / period)
 
     usual = np.median(blocks(elapsed - places * period), axis=1)
@@ -198,12 +205,13 @@ def _period(times: np.ndarray, places: np.ndarray, nominal_hz: float | None) -> 
     periods = (times[lag:] - times[:-lag]) / (places[lag:] - places[:-lag])
     if not len(periods) or (typical := float(np.median(periods))) <= 0:
         return None
+    spread = np.median(np.abs(periods / typical - 1))
     if nominal_hz:
         near = periods[np.abs(periods * nominal_hz - 1) < _SAME_RATE]
         # Losses come and go, while a wrong rate is wrong throughout.
-        is_steady = np.median(np.abs(periods / typical - 1)) < _SAME_RATE and len(periods) > 2
+        is_steady = spread < _SAME_RATE and len(periods) > 2
         if len(near) > 0.1 * len(periods) and abs(typical * nominal_hz - 1) > _SAME_RATE / 2:
             return float(np.median(near))
         if not is_steady:
             return 1 / nominal_hz
-    return typical
+    return typical if spread < 3 * _SAME_RATE else None

@@ -103,6 +103,7 @@ def _channels(stream: Stream, hints: Hints) -> tuple[list[Channel], list[int]]:
     described = stream.header.findall("desc/channels/channel")
     if len(described) != stream.channels:
         described = [None] * stream.channels
+    has_volts = any(declared_microvolts(unit.text or "") for unit in stream.header.iter("unit"))
     channels, triggers = [], []
     for column, (number, own) in enumerate(zip(numbered(stream.channels), described, strict=True)):
         label, kind, unit, factor = (
@@ -111,7 +112,10 @@ def _channels(stream: Stream, hints: Hints) -> tuple[list[Channel], list[int]]:
         )
         # MNE-LSL gives a unit as a power of ten of volts.
         microvolts = 10.0 ** (6 + int(unit)) if re.fullmatch(r"0|-[369]", unit) else None
-        microvolts = given_microvolts(hints.unit) or microvolts or declared_microvolts(unit)
+        microvolts = microvolts or declared_microvolts(unit)
+        if unit and has_volts and not microvolts and not _MARKERS.fullmatch(kind):
+            kind = OTHER  # such as an accelerometer, which amplifiers call EEG too
+        microvolts = given_microvolts(hints.unit) or microvolts
         if microvolts is None and not unit and _is_from_gui(stream):
             microvolts = 1.0
         kind = kind.casefold().replace("exg", EEG) or EEG
