@@ -8,8 +8,9 @@ from typing import Any
 
 from mubridge_host.analysis import layout, physionet, responses
 from mubridge_host.analysis.crowd import Crowd
+from mubridge_host.analysis.gathering import gather
 from mubridge_host.analysis.movement import Movement
-from mubridge_host.analysis.people import Cohort, Sources, Wanted, gather
+from mubridge_host.analysis.people import Cohort, Sources, Wanted
 from mubridge_host.analysis.preparing import Preparation
 from mubridge_host.analysis.results import Results, check_folder
 

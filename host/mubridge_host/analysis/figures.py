@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from mubridge_host.analysis import responses
 from mubridge_host.analysis.heads import COLOURS
 from mubridge_host.analysis.responses import CURVE_TIMES_S, EPOCH_S, MAP_HZ, TIMES_S, Region
-from mubridge_host.analysis.statistics import Test
+from mubridge_host.analysis.statistics import TTest
 from mubridge_host.report.svg import inline
 
 #: Told apart with any colour vision.
@@ -19,7 +19,7 @@ _LEAST_SCALE_DB = 1.0  # a map of next to nothing must look pale
 
 
 def response_figure(
-    curves: Test, power_db: np.ndarray, sites: Sequence[str], regions: Sequence[Region], label: str
+    curves: TTest, power_db: np.ndarray, sites: Sequence[str], regions: Sequence[Region], label: str
 ) -> Markup:
     def draw(figure: Figure) -> None:
         ticks = {"xlim": EPOCH_S, "xticks": range(-2, 7, 2), "xlabel": "Time from the cue (s)"}
@@ -54,7 +54,7 @@ def response_figure(
         bar = figure.add_axes((0.912, 0.2, 0.012, 0.68), title="dB")
         figure.colorbar(images[0], bar, ticks=[-limit, 0, limit])
 
-    return inline(draw, (7.2, 2.3), label, layout="none")
+    return inline(draw, (7.2, 2.3), label, layout=None)
 
 
 def strip_figure(

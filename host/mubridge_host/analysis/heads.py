@@ -105,7 +105,7 @@ def head_grid(
             )
         ax.set(xlim=(-left, _INCHES / scale - left), ylim=(-height - bottom, top))
 
-    return inline(draw, inches, label, layout="none")
+    return inline(draw, inches, label, layout=None)
 
 
 def _outline() -> np.ndarray:

@@ -1,34 +1,39 @@
 """A cohort's responses to movement, as tests, tables and figures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from mubridge_host.analysis import figures, heads, responses, statistics
-from mubridge_host.analysis.layout import MIDLINE, Layout
-from mubridge_host.analysis.people import EVERYONE, Person
-from mubridge_host.analysis.preparing import OUTLIER_RATIO, Account, Preparation
+from mubridge_host.analysis.layout import MIDLINE
+from mubridge_host.analysis.people import Person
+from mubridge_host.analysis.preparing import Account, Preparation
 from mubridge_host.analysis.responses import MEASURES, SLOW_WAVE, Kind, Response
 from mubridge_host.analysis.results import Picture, Section, Table
+from mubridge_host.analysis.rows import (
+    Row,
+    channel_rows,
+    people_section,
+    t_columns,
+    title_of,
+    with_q,
+)
 from mubridge_host.analysis.sample import PEOPLE, Sample, contrast
-from mubridge_host.analysis.statistics import Test
 
 CONTRALATERAL, IPSILATERAL, DIFFERENCE = "Cc", "Ci", "Cc-Ci"
 _HEADLINES = (SLOW_WAVE, "mu during", "beta during")
 _UNITS = {measure: "µV" if measure == SLOW_WAVE else "dB" for measure in MEASURES}
 _METHOD = (
-    "Bad channels are interpolated, the EEG is re-referenced{ica}, and epochs run from -3 to 6 s at "
-    "200 Hz. Potentials are filtered to 0.01-10 Hz, and the slow wave is their mean over 0.4-1.9 s "
-    "against -2 to 0 s. Power is from complex Morlet wavelets (bandwidth 1.5, centre 1 Hz) on "
-    "0.5-40 Hz, averaged over trials and then over a region, in dB against -2.5 to -0.5 s. "
+    "Bad channels are interpolated, the EEG is re-referenced{ica}, and epochs run from -3 to 6 s "
+    "at 200 Hz. Potentials are filtered to 0.01-10 Hz, and the slow wave is their mean over "
+    "0.4-1.9 s against -2 to 0 s. Power is from complex Morlet wavelets (bandwidth 1.5, centre 1 "
+    "Hz) on 0.5-40 Hz, averaged over trials and then over a region, in dB against -2.5 to -0.5 s. "
     "Left-hand trials are mirrored, so that {left} becomes contralateral (Cc) and {right} "
     "ipsilateral (Ci). Tests are two-tailed t-tests, with Benjamini-Hochberg q-values."
 )
-
-Row = dict[str, Any]
 
 
 @dataclass
@@ -36,30 +41,6 @@ class _Pool:
     values: Sample = field(default_factory=Sample)
     curves: Sample = field(default_factory=Sample)
     summed_db: np.ndarray | float = 0.0
-
-
-def title_of(*parts: str) -> str:
-    return ", ".join(part for part in parts if part and part != EVERYONE)
-
-
-def test_columns(test: Test, index: Any = ()) -> Row:
-    mean, margin = float(test.mean[index]), float(test.margin[index])
-    bounds = {"low_95": mean - margin, "high_95": mean + margin}
-    return {**bounds, "t": float(test.t[index]), "p": float(test.p[index])}
-
-
-def with_q(rows: Sequence[Row], p: str = "p", q: str = "q") -> list[Row]:
-    """The rows are one family of tests."""
-    values = statistics.q_values(np.array([row[p] for row in rows], float))
-    return [{**row, q: value} for row, value in zip(rows, values.tolist(), strict=True)]
-
-
-def people_section(rows: Sequence[Row], method: str) -> Section:
-    caption = (
-        "Each person. A trial is incomplete if EEG around it is missing or marked as bad, and an "
-        f"outlier if its range after cleaning is over {OUTLIER_RATIO:g} times that day's median."
-    )
-    return Section("People and method", [method, Table("people", rows, caption)])
 
 
 class Movement:
@@ -103,7 +84,8 @@ class Movement:
         tests = Table(
             "tests",
             self.tests(),
-            "Every measure against zero. The tests of one group, condition and movement are a family.",
+            "Every measure against zero. The tests of one group, condition and movement are a "
+            "family.",
         )
         comparisons = Table(
             "comparisons",
@@ -146,7 +128,7 @@ class Movement:
                 **{"measure": measure, "site": site, "mean": float(values.mean())},
                 "sd": float(statistics.deviation(values)),
                 **{"unit": _UNITS[measure], "n": sample.size},
-                **test_columns(statistics.against_zero(values)),
+                **t_columns(statistics.against_zero(values)),
             }
 
     def _compare(self, first: Kind, second: Kind) -> list[Row]:
@@ -168,7 +150,7 @@ class Movement:
                     "difference": float(test.mean[index, channel]),
                     "unit": _UNITS[measure],
                     "test": "paired" if pair.is_paired else f"Welch, {pair.across}",
-                    **test_columns(test, (index, channel)),
+                    **t_columns(test, (index, channel)),
                     "q": np.nan,
                 }
                 if pair.across == PEOPLE:
@@ -191,8 +173,8 @@ class Movement:
         values = [self._pools[kind].values.observations[:, 0, site] for kind in kinds]
         names = [title_of(*asdict(kind).values()) for kind in kinds]
         caption = "How much people differ: each one's slow wave at Cc, with the mean and SD."
-        svg = figures.strip_figure(values, names, "Slow wave at Cc (µV)", 0, caption)
-        return [Picture("spread", svg, caption)]
+        draw = partial(figures.strip_figure, values, names, "Slow wave at Cc (µV)", 0, caption)
+        return [Picture("spread", draw, caption)]
 
     def _pictures(self, number: int, kind: Kind) -> Section:
         pool, title, sites = self._pools[kind], title_of(*asdict(kind).values()), self._sites(kind)
@@ -202,7 +184,9 @@ class Movement:
             responses.regions(kind.condition),
         )
         label = f"Potentials and power: {title}"
-        response = figures.response_figure(curves, np.asarray(power_db), [*sites], regions, label)
+        response = partial(
+            figures.response_figure, curves, np.asarray(power_db), [*sites], regions, label
+        )
         test = statistics.against_zero(pool.values.observations)
         spans = [responses.SLOW_WAVE_S, *(region.seconds for region in regions)]
         row = [
@@ -210,11 +194,13 @@ class Movement:
             for name, (a, b), mean, p in zip(MEASURES, spans, test.mean, test.p, strict=True)
         ]
         sides = ("contra", "ipsi") if kind.is_mirrored else ("L", "R")
-        maps = heads.head_grid([row], self._layout.shown, label=f"Maps: {title}", sides=sides)
+        maps = partial(
+            heads.head_grid, [row], self._layout.shown, label=f"Maps: {title}", sides=sides
+        )
         means = f"Means of {pool.values.size}"
         curves_caption = (
-            f"{means}. Bands are 95% intervals, and the slow wave's window is shaded. Boxes are the "
-            "six regions; blue is desynchronisation."
+            f"{means}. Bands are 95% intervals, and the slow wave's window is shaded. Boxes are "
+            "the six regions; blue is desynchronisation."
         )
         return Section(
             title[:1].upper() + title[1:],
@@ -271,15 +257,3 @@ class Movement:
                 ]
         tables = {"each-person": each, "channels": channels, "potentials": curves, "power": power}
         return [Table(name, rows) for name, rows in tables.items()]
-
-
-def channel_rows(
-    where: Mapping[str, Any], layout: Layout, test: Test, index: Any, p: np.ndarray
-) -> list[Row]:
-    """One map's figures."""
-    columns = zip(
-        layout.shown, test.mean[index].tolist(), test.t[index].tolist(), p.tolist(), strict=True
-    )
-    return with_q(
-        [{**where, "channel": c, "mean": mean, "t": t, "p": p} for c, mean, t, p in columns]
-    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from mubridge_host.analysis import statistics
 from mubridge_host.analysis.layout import Layout
-from mubridge_host.analysis.people import Person, Run
+from mubridge_host.analysis.people import Person
 from mubridge_host.analysis.preparing import FEWEST_TRIALS, Account, Preparation, Prepared
 from mubridge_host.analysis.signals import Cue, Signal, Span
 from mubridge_host.analysis.spectra import morlet_power, reach_seconds
@@ -71,13 +71,13 @@ class Response:
     power_db: np.ndarray  #: (sites, `MAP_HZ`, `TIMES_S`)
 
 
-def read_class(run: Run, name: str) -> tuple[str, str]:
+def read_class(condition: str, name: str) -> tuple[str, str]:
     """The condition, and the side or other movement: `passive left` names both."""
     words = [word for word in name.replace("_", " ").replace("-", " ").split() if word != "hand"]
     sides = [word for word in words if word in SIDES]
     if len(sides) != 1 or {"foot", "leg"} & {*words}:
-        return run.condition, name
-    others = [word for word in (*run.condition.split(), *words) if word not in SIDES]
+        return condition, name
+    others = [word for word in (*condition.split(), *words) if word not in SIDES]
     return " ".join(dict.fromkeys(others)), sides[0]
 
 
@@ -118,7 +118,7 @@ class Responses:
         potentials = prepared.recorded.only_eeg().filtered(*POTENTIALS_HZ).mixed(prepared.matrix)
         size = max(1, _BATCH_VALUES // (potentials.eeg * len(TIMES_S) * STEP_SAMPLES))
         for name in dict.fromkeys(cue.name for cue in prepared.cues):
-            condition, side = read_class(prepared.run, name)
+            condition, side = read_class(prepared.run.condition, name)
             kind = Kind(self._person.group, condition, movement_of(self._person, side))
             trials = self._found.setdefault(kind, _Trials())
             cues = [cue for cue in prepared.cues if cue.name == name]

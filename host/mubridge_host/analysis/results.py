@@ -4,8 +4,9 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,12 @@ class Table:
 @dataclass(frozen=True)
 class Picture:
     name: str
-    svg: Markup
+    draw: Callable[[], Markup]  #: called late, since a program may want the tables alone
     caption: str
+
+    @cached_property
+    def svg(self) -> Markup:
+        return self.draw()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mubridge_host.analysis import statistics
-from mubridge_host.analysis.statistics import Test
+from mubridge_host.analysis.statistics import TTest
 
 PEOPLE, TRIALS = "people", "trials"
 
@@ -41,7 +41,7 @@ class Contrast:
     across: str
 
     @property
-    def test(self) -> Test:
+    def test(self) -> TTest:
         if self.is_paired:
             return statistics.against_zero(self.first - self.second)
         return statistics.welch(self.first, self.second)

@@ -70,7 +70,7 @@ class Signal:
         return replace(self, samples=samples, eeg=len(samples), eog=0)
 
 
-def artefact_leads(samples: np.ndarray, like: Signal) -> dict[str, np.ndarray | None]:
+def artefact_leads(samples: np.ndarray, like: Signal) -> dict[str, Any]:
     """`fit_ica`'s `eog` and `ecg`, from an array with that signal's rows."""
     eog, ecg = np.split(samples[like.eeg :], [like.eog])
     return {"eog": eog if len(eog) else None, "ecg": ecg if len(ecg) else None}
@@ -168,7 +168,7 @@ def _load(
     samples[broken] = 0
     marked = electrodes.shared(channels, recording.bad_channels)
     is_bad = [n not in present or n in marked or broken[row] for row, n in enumerate(channels)]
-    unusable = lost[: len(channels)][~np.array(is_bad)].any(axis=0)
+    unusable = np.asarray(lost[: len(channels)][~np.array(is_bad)].any(axis=0))
     per_second, classes = recording.rate_hz * up / down, dict(run.classes)
     cues: dict[int, Cue] = {}
     for event in recording.events:

@@ -22,7 +22,7 @@ def _banks(rate_hz: float, hertz: tuple[float, ...]) -> list[np.ndarray]:
     banks = []
     for group in groups:
         bank = np.array([np.pad(each, (len(group[0]) - len(each)) // 2) for each in group])
-        banks.append(np.vstack([bank.real, bank.imag]).T.astype(np.float32, order="C"))
+        banks.append(np.vstack([np.real(bank), np.imag(bank)]).T.astype(np.float32, order="C"))
     return banks
 
 

@@ -10,7 +10,7 @@ FDR = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Test:
+class TTest:
     """Arrays of one shape. With fewer than two observations all but the mean are NaN."""
 
     mean: np.ndarray
@@ -19,7 +19,8 @@ class Test:
 
     @property
     def t(self) -> np.ndarray:
-        return self.mean / np.where(self.error > 0, self.error, np.nan)
+        """NaN where the observations are all alike, but for rounding."""
+        return self.mean / np.where(self.error > 1e-9 * np.abs(self.mean), self.error, np.nan)
 
     @property
     def p(self) -> np.ndarray:
@@ -39,17 +40,17 @@ def deviation(values: np.ndarray) -> np.ndarray:
     return values.std(axis=0, ddof=1) if len(values) > 1 else np.full(values.shape[1:], np.nan)
 
 
-def against_zero(values: np.ndarray) -> Test:
+def against_zero(values: np.ndarray) -> TTest:
     """Observations lie along the first axis."""
-    return Test(values.mean(axis=0), deviation(values) / len(values) ** 0.5, len(values) - 1)
+    return TTest(values.mean(axis=0), deviation(values) / len(values) ** 0.5, len(values) - 1)
 
 
-def welch(first: np.ndarray, second: np.ndarray) -> Test:
+def welch(first: np.ndarray, second: np.ndarray) -> TTest:
     one, other = against_zero(first), against_zero(second)
     variance = one.error**2 + other.error**2
     with np.errstate(invalid="ignore"):
         freedom = variance**2 / (one.error**4 / one.freedom + other.error**4 / other.freedom)
-    return Test(one.mean - other.mean, np.sqrt(variance), freedom)
+    return TTest(one.mean - other.mean, np.sqrt(variance), freedom)
 
 
 def spread_p(first: np.ndarray, second: np.ndarray, paired: bool) -> float:

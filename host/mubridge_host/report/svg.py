@@ -23,7 +23,7 @@ def inline(
     draw: Callable[[Figure], None],
     inches: tuple[float, float],
     label: str,
-    layout: Literal["constrained", "none"] = "constrained",
+    layout: Literal["constrained"] | None = "constrained",
 ) -> Markup:
     """What `draw` puts on a new figure. `label` describes it, and must differ between figures."""
     text = StringIO()

@@ -9,8 +9,8 @@ from scipy.stats import binom
 from mubridge import electrodes
 from mubridge.timing import REACTION_SECONDS
 from mubridge_host import audit
-from mubridge_host.analysis.movement import Row, title_of
 from mubridge_host.analysis.results import Section, Table
+from mubridge_host.analysis.rows import Row, title_of
 from mubridge_host.analysis.signals import Cue, Signal
 from mubridge_host.audit import features
 from mubridge_host.audit.exposure import Exposure
@@ -27,9 +27,9 @@ _EXPOSURES = {
 _EARLY_STEPS = round(REACTION_SECONDS / STEP_SECONDS)
 _CAPTION = (
     "Each probe is a cross-validated linear classifier that tries the networks' task on a signal "
-    f"that is not a motor rhythm: on up to {audit.MOST_TRIALS} trials of all people together, with a "
-    "permutation test, and on each person alone. Frontal channels show gaze. Slow waves over the "
-    "motor cortex may be gaze, or a response to the cue or to being moved."
+    f"that is not a motor rhythm: on up to {audit.MOST_TRIALS} trials of all people together, with "
+    "a permutation test, and on each person alone. Frontal channels show gaze. Slow waves over "
+    "the motor cortex may be gaze, or a response to the cue or to being moved."
 )
 
 

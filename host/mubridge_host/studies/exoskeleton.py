@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from mubridge import electrodes
 from mubridge_host.analysis import physionet, responses
 from mubridge_host.analysis.analyzing import HAND_CUE, prepare_movement
-from mubridge_host.analysis.movement import CONTRALATERAL, IPSILATERAL, Movement, Row, title_of
+from mubridge_host.analysis.movement import CONTRALATERAL, IPSILATERAL, Movement
 from mubridge_host.analysis.people import Cohort, Person, Wanted, some
 from mubridge_host.analysis.preparing import FEWEST_TRIALS, Account, Preparation, Prepared
 from mubridge_host.analysis.responses import PASSIVE, RATE_HZ, SIDES, Kind, Response, Responses
 from mubridge_host.analysis.results import Section
+from mubridge_host.analysis.rows import Row, title_of
 from mubridge_host.studies import csp
 from mubridge_host.studies.confounds import Probes
 from mubridge_host.studies.csp import CSP_LDA, Csp
@@ -27,9 +29,7 @@ WANTED = Wanted(
     HAND_CUE,
     (physionet.EXECUTED,),
     "'1=voluntary left,2=voluntary right,3=passive left,4=passive right'",
-    lambda name: (
-        sum(side in name.replace("_", " ").replace("-", " ").split() for side in SIDES) == 1
-    ),
+    lambda name: responses.read_class("", name)[1] in SIDES,
 )
 CSP_CHANNELS = tuple(f"{row}{place}" for row in "FCP" for place in "123456z")
 CSP, CSP_S = Csp(per_end=1, normalised=True), (0.0, 2.0)
@@ -58,8 +58,8 @@ _METHOD = (
     "The classes are the left and right hand or, for a patient, the affected and unaffected. The "
     "EEG is band-passed and nothing else: not cleaned, re-referenced or mirrored. CSP-LDA reads "
     "8-30 Hz over 0-2 s, with 2 filters and normalised log power. EEGNet reads 0.01-100 Hz from "
-    "-0.5 to 3 s, less the mean before the cue. There are 10 folds within each person, and 10 across "
-    "people, or as many as there are people or trials of a class."
+    "-0.5 to 3 s, less the mean before the cue. There are 10 folds within each person, and 10 "
+    "across people, or as many as there are people or trials of a class."
 )
 _PASSIVE_WARNING = (
     "A passive model detects that the hand was moved. In a closed loop it would trigger itself, so "
@@ -103,7 +103,7 @@ class _Work:
                 trials[condition][reader] = whole.shelved(self.settings.scratch)
         return _Found(account, measured, trials, predicted)
 
-    def model(self, name: str):  # noqa: ANN202
+    def model(self, name: str) -> Any:
         if name == CSP_LDA:
             return CSP
         from mubridge_host.studies.networks import Net
@@ -125,7 +125,9 @@ class _Work:
                 EEGNET: windows,
                 _PROBES: self.probes.read(recorded, read, cues, NETWORK_S[1]),
             }
-        conditions, sides = np.array([responses.read_class(prepared.run, c.name) for c in cues]).T
+        conditions, sides = np.array(
+            [responses.read_class(prepared.run.condition, c.name) for c in cues]
+        ).T
         for condition in dict.fromkeys(conditions.tolist()):
             each, chosen = gathered.setdefault(condition, _Gathered()), conditions == condition
             each.labels += (sides[chosen] != (person.affected or SIDES[0])).astype(int).tolist()
@@ -215,10 +217,10 @@ def _remarks(
         named = some([each or "unnamed" for each in others])
         yield f"The trials of this condition stand for the study's voluntary arm: {named}."
     if any(physionet.task_of(run.source) for run in cohort.runs):
-        yield "PhysioNet's movements last 4 s and not 2, so the regions named after lie within them."
+        yield "PhysioNet's movements last 4 s and not 2, so the regions 'after' lie within them."
     if min(cohort.rates_hz) < RATE_HZ:
         lowest = min(cohort.rates_hz)
-        yield f"Recordings at {lowest:g} Hz hold nothing above {lowest / 2:g} Hz, where the study reads to 100."
+        yield f"EEG at {lowest:g} Hz holds nothing above {lowest / 2:g} Hz; the study reads to 100."
     yield (
         _PASSIVE_WARNING
         if PASSIVE in map(_paradigm, conditions)

@@ -12,11 +12,11 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
 from mubridge_host.analysis import physionet, signals
-from mubridge_host.analysis.movement import Row, with_q
 from mubridge_host.analysis.people import Cohort, Person, Wanted, some
 from mubridge_host.analysis.preparing import FEWEST_TRIALS, Account, UnusablePerson
 from mubridge_host.analysis.responses import SIDES
 from mubridge_host.analysis.results import Section, Table
+from mubridge_host.analysis.rows import Row, with_q
 from mubridge_host.cleaning.ica import Ica, fit_filtered, high_pass
 from mubridge_host.cleaning.wavelets import denoise
 from mubridge_host.studies import csp, ica_wavelet_figures, signal_to_noise
@@ -39,12 +39,12 @@ CSP = Csp(per_end=2)
 SINGLY, POOLED = "singly", "pooled"
 CSP_SVM, FIXED = "CSP-SVM", "CSP-LDA, Q31"
 _METHOD = (
-    "The EEG is high-passed at 1 Hz, at 160 Hz, and cut from -0.5 to 3.5 s. In each of 5 folds, ICA "
-    "is fitted on a person's training epochs alone, and removes eye and heart components. Coiflet-5 "
-    "details are soft-thresholded in each epoch. Four CSP filters and LDA then read 8-30 Hz over "
-    "0.5-2.5 s. Singly, each person has a model. Pooled, one model learns from four fifths of "
-    "everybody's trials, so it has met each person that it is tested on. The SVM is linear. Q31 has "
-    "the filters and weights as a bundle stores them. EEGNet reads the same 8-30 Hz windows."
+    "The EEG is high-passed at 1 Hz, at 160 Hz, and cut from -0.5 to 3.5 s. In each of 5 folds, "
+    "ICA is fitted on a person's training epochs alone, and removes eye and heart components. "
+    "Coiflet-5 details are soft-thresholded in each epoch. Four CSP filters and LDA then read 8-30 "
+    "Hz over 0.5-2.5 s. Singly, each person has a model. Pooled, one model learns from four fifths "
+    "of everybody's trials, so it has met each person that it is tested on. The SVM is linear. Q31 "
+    "has the filters and weights as a bundle stores them. EEGNet reads the same 8-30 Hz windows."
 )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from markupsafe import Markup
@@ -49,8 +50,12 @@ def pictures(
     before_after = f"The held-out epoch of {example.person} that ICA changes most."
     projected = "Held-out trials on LDA's axis. Those right of the line are decoded as right."
     drawn = [
-        Picture("before-after", _signals(example, channels, start_s, before_after), before_after),
-        Picture("projection", _projection(held_out, labels, projected), projected),
+        Picture(
+            "before-after",
+            partial(_signals, example, channels, start_s, before_after),
+            before_after,
+        ),
+        Picture("projection", partial(_projection, held_out, labels, projected), projected),
     ]
     rows = [row for row, name in enumerate(channels) if electrodes.position(name)]
     if len(rows) < 3:
@@ -76,9 +81,9 @@ def pictures(
     half = patterns.shape[1] // 2
     weaker = [f"weaker for {SIDES[index >= half]}" for index in range(patterns.shape[1])]
     return [
-        Picture("components", maps(mixing, titles, components), components),
+        Picture("components", partial(maps, mixing, titles, components), components),
         drawn[0],
-        Picture("patterns", maps(patterns[rows], weaker, learnt), learnt),
+        Picture("patterns", partial(maps, patterns[rows], weaker, learnt), learnt),
         drawn[1],
     ]
 
@@ -103,7 +108,7 @@ def _signals(example: Example, channels: Sequence[str], start_s: float, label: s
         axes[0].legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 0.95))
         axes[-1].set(xlabel="Time from the cue (s)", xlim=times_s[[0, -1]])
 
-    return inline(draw, (7.2, 3.4), label, layout="none")
+    return inline(draw, (7.2, 3.4), label, layout=None)
 
 
 def _projection(held_out: Mapping[str, np.ndarray], labels: np.ndarray, label: str) -> Markup:
@@ -121,4 +126,4 @@ def _projection(held_out: Mapping[str, np.ndarray], labels: np.ndarray, label: s
         axes[0].set(ylabel="Trials")
         axes[0].legend(frameon=False, title="Cued")
 
-    return inline(draw, (7.2, 2.2), label, layout="none")
+    return inline(draw, (7.2, 2.2), label, layout=None)

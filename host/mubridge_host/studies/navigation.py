@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mubridge_host.analysis import layout, physionet
-from mubridge_host.analysis.movement import Row, people_section, title_of, with_q
 from mubridge_host.analysis.people import Cohort, Person, Wanted
 from mubridge_host.analysis.preparing import FEWEST_TRIALS, Account, Preparation
 from mubridge_host.analysis.results import Section, Table
+from mubridge_host.analysis.rows import Row, people_section, title_of, with_q
 from mubridge_host.analysis.signals import Cue, Signal
 from mubridge_host.studies import csp, navigation_maps
 from mubridge_host.studies.confounds import Probes
@@ -41,10 +41,10 @@ _TRIAL_S = (STANDING_AT_S, AOMI_AT_S + WINDOW_S[1])
 _PROBES = "probes"
 _METHOD = (
     "Two classes are standing and forward, from the forward trials. Four add left and right, with "
-    "the standing of every third trial of each action. The networks read 1-40 Hz at 100 Hz, with no "
-    "cleaning. In the hierarchy, EEGNet and ShallowConvNet vote on standing or moving, and then on "
-    "which way. CSP-LDA on 8-30 Hz is not in the study: it shows what the rhythms alone give. There "
-    "are 5 folds within each person, and a trial's windows share a fold."
+    "the standing of every third trial of each action. The networks read 1-40 Hz at 100 Hz, with "
+    "no cleaning. In the hierarchy, EEGNet and ShallowConvNet vote on standing or moving, and then "
+    "on which way. CSP-LDA on 8-30 Hz is not in the study: it shows what the rhythms alone give. "
+    "There are 5 folds within each person, and a trial's windows share a fold."
 )
 _CONTROL = (
     "AOMI holds visual motion that is absent when a user starts a movement. Only the MI scores say "

@@ -1,6 +1,7 @@
 """Each band's power during navigation imagery, against standing."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 from scipy.fft import rfft, rfftfreq
@@ -9,9 +10,9 @@ from scipy.signal import get_window
 from mubridge import electrodes
 from mubridge_host.analysis import heads, statistics
 from mubridge_host.analysis.layout import Layout
-from mubridge_host.analysis.movement import Row, channel_rows, test_columns, title_of, with_q
 from mubridge_host.analysis.people import Person
 from mubridge_host.analysis.results import Picture, Section, Table
+from mubridge_host.analysis.rows import Row, channel_rows, t_columns, title_of, with_q
 from mubridge_host.analysis.sample import Sample
 
 MI, AOMI = PHASES = ("MI", "AOMI")
@@ -19,10 +20,11 @@ ACTIONS = ("forward", "left", "right")
 WINDOW_S = (0.0, 2.0)
 BANDS_HZ = {"delta": (2, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30)}
 METHOD = (
-    "For the maps, bad channels are interpolated, the EEG is re-referenced{ica}, and it is filtered "
-    "to 0.5-40 Hz at 200 Hz. Each 2 s window's power is by Welch's method (Hann, 1 s, half "
-    "overlapped). It is averaged over a band and over trials, and given in dB against standing. A "
-    "channel's t-test is one-tailed, for desynchronisation, with Benjamini-Hochberg q-values."
+    "For the maps, bad channels are interpolated, the EEG is re-referenced{ica}, and it is "
+    "filtered to 0.5-40 Hz at 200 Hz. Each 2 s window's power is by Welch's method (Hann, 1 s, "
+    "half overlapped). It is averaged over a band and over trials, and given in dB against "
+    "standing. A channel's t-test is one-tailed, for desynchronisation, with Benjamini-Hochberg "
+    "q-values."
 )
 _RHYTHMS = ("alpha", "beta")
 
@@ -31,10 +33,10 @@ def band_power(epochs: np.ndarray, rate_hz: int) -> np.ndarray:
     """(windows, bands, channels) by Welch's method, to within a constant."""
     segments = np.lib.stride_tricks.sliding_window_view(epochs, rate_hz, 2)[:, :, :: rate_hz // 2]
     # A Hann window keeps a segment's mean below 2 Hz, so that need not be removed.
-    spectra = np.asarray(rfft(segments * get_window("hann", rate_hz).astype(np.float32)))
+    spectra = np.asarray(rfft(segments * np.float32(get_window("hann", rate_hz))))
     hertz = rfftfreq(rate_hz, 1 / rate_hz)
     bands = [spectra[..., (hertz >= low) & (hertz < high)] for low, high in BANDS_HZ.values()]
-    return np.stack([(band.real**2 + band.imag**2).mean(axis=(2, 3)) for band in bands], axis=1)
+    return np.stack([np.square(np.abs(band)).mean(axis=(2, 3)) for band in bands], axis=1)
 
 
 def against_standing(power: np.ndarray) -> np.ndarray:
@@ -82,8 +84,8 @@ class Maps:
                     channels += rows
             means = title_of(group, condition, f"means of {samples[actions[0]].size}")
             caption = f"Power against standing: {means}. Blue is desynchronisation. {heads.MARKS}"
-            svg = heads.head_grid(grid, self._layout.shown, actions, label=caption)
-            pictures.append(Picture(f"maps-{number}", svg, caption))
+            draw = partial(heads.head_grid, grid, self._layout.shown, actions, label=caption)
+            pictures.append(Picture(f"maps-{number}", draw, caption))
             rows = [
                 {**whose, **row}
                 for action in actions
@@ -123,4 +125,4 @@ class Maps:
                     "measure": measure,
                     "mean": float(own.mean()),
                 }
-                yield {**row, "n": sample.size, **test_columns(statistics.against_zero(own))}
+                yield {**row, "n": sample.size, **t_columns(statistics.against_zero(own))}

@@ -1,13 +1,14 @@
 """Held-out predictions, as each person's accuracy and a cohort's."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mubridge_host.analysis import figures, statistics
-from mubridge_host.analysis.movement import Row, title_of
 from mubridge_host.analysis.results import Picture, Table
+from mubridge_host.analysis.rows import Row, title_of
 from mubridge_host.scoring import wilson_interval
 
 EEGNET = "EEGNet"
@@ -68,7 +69,9 @@ class Scores:
         return [
             Table("accuracy", list(map(self._summary, self._rows)), caption, is_printed=True),
             Picture(
-                "accuracy", figures.strip_figure(values, names, "Accuracy (%)", None, label), label
+                "accuracy",
+                partial(figures.strip_figure, values, names, "Accuracy (%)", None, label),
+                label,
             ),
             Table("accuracy-each-person", each),
         ]

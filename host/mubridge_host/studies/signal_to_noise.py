@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mubridge_host.analysis.movement import Row
+from mubridge_host.analysis.rows import Row
 from mubridge_host.analysis.signals import band_pass
 from mubridge_host.cleaning.ica import fit_filtered, high_pass
 from mubridge_host.cleaning.wavelets import denoise

@@ -9,7 +9,8 @@ from typing import Any
 
 from mubridge.errors import MubridgeError
 from mubridge_host.analysis.crowd import Crowd
-from mubridge_host.analysis.people import Sources, gather
+from mubridge_host.analysis.gathering import gather
+from mubridge_host.analysis.people import Sources
 from mubridge_host.analysis.results import Results, check_folder
 from mubridge_host.studies import RECIPES
 from mubridge_host.studies.settings import Settings

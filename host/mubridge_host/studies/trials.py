@@ -28,7 +28,7 @@ class Trials:
 
 
 def stratified_folds(labels: np.ndarray, most: int) -> np.ndarray:
-    """Each class is cut into consecutive blocks, so that a trial's neighbours are mostly with it."""
+    """Each class is cut into blocks, so that neighbouring trials mostly share a fold."""
     folds = np.empty(len(labels), int)
     splitter = StratifiedKFold(min(most, np.bincount(labels).min()))
     for fold, (_, tested) in enumerate(splitter.split(labels, labels)):

@@ -71,9 +71,9 @@ def _navigation(chance: np.random.Generator, affected: str, task: str) -> Iterat
 
 EXOSKELETON = Design(
     _exoskeleton, ("voluntary", "passive"), 40, 5.5, 200, 12, True,
-    "a slow wave of -6 ± 1 µV at Cc for passive movement and 0 ± 6 µV for voluntary, half of that at "
-    "Ci; mu and beta sources 6 dB down at Cc and 2 dB at Ci, and 0.4 of that for an affected hand; "
-    "a beta rebound",
+    "a slow wave of -6 ± 1 µV at Cc for passive movement and 0 ± 6 µV for voluntary, half of that "
+    "at Ci; mu and beta sources 6 dB down at Cc and 2 dB at Ci, and 0.4 of that for an affected "
+    "hand; a beta rebound",
 )  # fmt: skip
 ICA_WAVELET = Design(
     _ica_wavelet, ("imagery",), 22, 8.2, 160, 8, False,
@@ -81,6 +81,6 @@ ICA_WAVELET = Design(
 )  # fmt: skip
 NAVIGATION = Design(
     _navigation, ("navigation",), 24, 9.0, 200, 8, False,
-    "alpha and beta sources 2.5 dB down in MI and 5 dB in AOMI, alike over both hands' cortex, and at "
-    "the vertex for forward; in AOMI, the visual cortex too, on the side that sees the turn",
+    "alpha and beta sources 2.5 dB down in MI and 5 dB in AOMI, alike over both hands' cortex, and "
+    "at the vertex for forward; in AOMI, the visual cortex too, on the side that sees the turn",
 )  # fmt: skip

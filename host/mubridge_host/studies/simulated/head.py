@@ -14,14 +14,14 @@ CHANNELS = (
     "C5", "C3", "C1", "Cz", "C2", "C4", "C6", "T8", "TP9", "CP3", "CPz", "CP4", "TP10", "P5", "P3",
     "P1", "Pz", "P2", "P4", "P6", "O1", "O2",
 )  # fmt: skip
-#: Sources, named for the hand or the side of the view that they serve, in `electrodes.position`'s steps.
+#: Sources, named for the hand or the side of the view that they serve.
 PLACES = {
     "left": (2, 0), "right": (-2, 0), "feet": (0, 0), "left view": (2, -3), "right view": (-2, -3),
 }  # fmt: skip
 ALPHA, BETA, SLOW = "alpha", "beta", "slow"
 _CORTEX = [(x, y) for x in (-4, -2, 0, 2, 4) for y in (-3, -1, 1, 3)]
 _POINTS = np.array([electrodes.position(name) for name in CHANNELS])
-_RISE_SECONDS = 0.1
+_RISE_SECONDS, _KNEE_HZ, _WAXING_SECONDS, _WAXING_DB = 0.1, 30, 0.5, 3
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,18 @@ class SimulatedHead:
     def brain(self, length: int, changes: Sequence[Change] = ()) -> np.ndarray:
         """(channels, length) microvolts."""
         hertz = fft.rfftfreq(fft.next_fast_len(length, True), 1 / self._rate_hz)
-        pink = (hertz > 0) / np.sqrt(np.maximum(hertz, 0.5))
-        samples = 6 * _lead(_CORTEX, 1.6) @ self._noise(pink, len(_CORTEX), length)
+        pink = (hertz > 0) / np.sqrt(np.maximum(hertz, 0.5) * (1 + (hertz / _KNEE_HZ) ** 4))
+        cortex = self._noise(pink, len(_CORTEX), length) * self._waxing(len(_CORTEX), length)
+        samples = 5 * _lead(_CORTEX, 1.6) @ cortex
         samples += 2 * self._noise(pink, len(CHANNELS), length)
         for kind, microvolts in ((ALPHA, 7), (BETA, 4)):
             centre, width = self._peaks_hz[kind]
             rhythms = self._noise(
                 np.exp(-(((hertz - centre) / width) ** 2) / 2), len(PLACES), length
             )
-            rhythms *= 10 ** (self._course(kind, changes, length) / 20)
+            rhythms *= self._waxing(len(PLACES), length) * 10 ** (
+                self._course(kind, changes, length) / 20
+            )
             samples += microvolts * _lead([*PLACES.values()], 1.2) @ rhythms
         return self._gain * samples + _lead([*PLACES.values()], 1.2) @ self._course(
             SLOW, changes, length
@@ -88,6 +91,13 @@ class SimulatedHead:
         ]
         noise = chance.standard_normal((len(CHANNELS), length), np.float32)
         return np.array(leads, np.float32).T @ np.array(sources) + 1.5 * noise
+
+    def _waxing(self, count: int, length: int) -> np.ndarray:
+        """Sources come in bursts, as real ones do, and as ICA needs."""
+        step = round(_WAXING_SECONDS * self._rate_hz)
+        knots = self._chance.standard_normal((count, length // step + 2, 1), np.float32)
+        gains, share = 10 ** (_WAXING_DB * knots / 20), np.arange(step, dtype=np.float32) / step
+        return (gains[:, :-1] * (1 - share) + gains[:, 1:] * share).reshape(count, -1)[:, :length]
 
     def _pulses(self, impulses: np.ndarray, width_s: float) -> np.ndarray:
         width = width_s * self._rate_hz
