@@ -14,6 +14,7 @@ from mubridge.guard.faults import Fault
 from mubridge.intake import Intake
 from mubridge.sources.brainflow_driver import BoardShim
 from mubridge_host import band_pass
+from mubridge_host.playback import board_samples
 from mubridge_host.readers import keeping
 from mubridge_host.recording import Recording
 from real_eeg import DAISY_CHANNELS
@@ -153,6 +154,14 @@ def test_labels_added_to_a_gui_file(tmp_path):
     path = write(tmp_path / "a.csv", [header[-1] + ",Label", *lines])
     assert timed(Recording(path)) == [(0, "rest"), (4, "left")]
     assert timed(Recording(path, label_column="marker channel")) == [(1.6, "1"), (9.6, "2")]
+
+
+def test_playback_holds_the_last_sample_through_a_loss(tmp_path):
+    expected, header, lines = gui_file(6, "cyton")
+    del lines[1000:1040]
+    recording = Recording(write(tmp_path / "a.txt", header + lines))
+    expected[1000:1040] = expected[999]
+    np.testing.assert_array_equal(board_samples(recording, recording.channels, 250), expected)
 
 
 def test_the_guard_sees_losses_as_it_does_live(tmp_path):

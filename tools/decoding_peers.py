@@ -43,6 +43,9 @@ class PeerRun:
     @classmethod
     def of(cls, raw: mne.io.BaseRaw, events: Mapping[str, str]) -> "PeerRun":
         rate_hz, volts = raw.info["sfreq"], np.array(raw.get_data())
+        for row in volts:  # a peer has no guard, and cannot take lost samples
+            lost = np.isnan(row)
+            row[lost] = np.interp(np.flatnonzero(lost), np.flatnonzero(~lost), row[~lost])
         sections = signal.butter(4, (8, 30), "bandpass", fs=rate_hz, output="sos")
         band = np.asarray(signal.sosfilt(sections, 1e6 * (volts - volts[:, :1])))
         windows = sliding_window_view(band, round(_WINDOW_SECONDS * rate_hz), 1).swapaxes(0, 1)
