@@ -25,7 +25,9 @@ FAMILIES = {
         ("comparisons", "q"): ("first", "second"),
         ("comparisons", "spread_q"): ("first", "second"),
     },
+    "ica-wavelet": {("ablation", "q"): ()},
     "navigation": {
+        ("observation", "q"): (),
         ("tests", "q"): _WHOSE,
         ("channels", "q"): (*_WHOSE, "action", "phase", "band"),
     },
@@ -67,11 +69,12 @@ def report(recipe: str, people: int, cohorts: int, jobs: int, networks: bool) ->
             )
         elif values:
             print(f"  {name}: {sum(values)} of {len(values)} families, {np.mean(values):.1%}")
-            yield binom.sf(sum(values) - 1, len(values), FDR) > 0.01
+            yield bool(binom.sf(sum(values) - 1, len(values), FDR) > 0.01)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--recipes", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--cohorts", type=int, default=30)
     parser.add_argument("--people", type=int, nargs="+", default=[9, 1])
     parser.add_argument("--jobs", type=int, default=-1)
@@ -79,7 +82,7 @@ def main() -> None:
     given = parser.parse_args()
     held = [
         holds
-        for recipe in FAMILIES
+        for recipe in given.recipes
         for people in given.people
         for holds in report(recipe, people, given.cohorts, given.jobs, given.networks)
     ]

@@ -7,6 +7,7 @@ from mubridge.lazy import lazy_attributes
 if TYPE_CHECKING:
     from mubridge_host.analysis.analyzing import analyze as analyze
     from mubridge_host.controller.flashing import flash as flash
+    from mubridge_host.downloading import download as download
     from mubridge_host.evaluation.evaluating import evaluate as evaluate
     from mubridge_host.exports import export as export
     from mubridge_host.importing import import_model as import_model
@@ -34,6 +35,7 @@ __getattr__ = lazy_attributes(
         "Ensemble": "models.ensemble",
         "ShallowNet": "models.shallow",
         "analyze": "analysis.analyzing",
+        "download": "downloading",
         "evaluate": "evaluation.evaluating",
         "Learner": "learning",
         "Riemann": "models.riemann",

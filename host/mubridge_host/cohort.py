@@ -31,9 +31,9 @@ def find_people(folder: str | Path, patterns: Sequence[str] | None = None) -> Pe
         raise MubridgeError(
             f"There is no recording in {folder}. Give a folder with {', '.join(SUFFIXES)} files."
         )
-    paths = [path for path in found if not patterns or any(_matches(path, p) for p in patterns)]
+    paths = [path for path in found if not patterns or any(matches(path, p) for p in patterns)]
     for pattern in patterns or ():
-        if not any(_matches(path, pattern) for path in paths):
+        if not any(matches(path, pattern) for path in paths):
             raise MubridgeError(
                 f"No recording in {folder} matches {pattern}. Correct --files: the names are "
                 f"like {found[0].as_posix()}."
@@ -41,8 +41,8 @@ def find_people(folder: str | Path, patterns: Sequence[str] | None = None) -> Pe
 
     people: People = {}
     for path, person in zip(paths, _owners(folder, paths), strict=True):
-        day = _entity("ses", path)
-        if not day and len(path.parts) > 2 and not _entity("sub", path):
+        day = entity("ses", path)
+        if not day and len(path.parts) > 2 and not entity("sub", path):
             day = path.parts[1]
         people.setdefault(person, {}).setdefault(day, []).append(folder / path)
     for person, days in people.items():
@@ -86,11 +86,11 @@ def _natural(name: str | Path) -> tuple[list[str | int], str]:
     return [int(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], str(name)
 
 
-def _matches(path: Path, pattern: str) -> bool:
+def matches(path: Path, pattern: str) -> bool:
     return any(fnmatchcase(text.lower(), pattern.lower()) for text in (path.name, path.as_posix()))
 
 
-def _entity(key: str, path: Path) -> str:
+def entity(key: str, path: Path) -> str:
     """BIDS's `sub-01` or `ses-2`, from a file's folders and its name."""
     values = sorted(set(re.findall(rf"(?:^|[/_])({key}-[^/_.]+)", path.as_posix())))
     if len(values) > 1:
@@ -99,7 +99,7 @@ def _entity(key: str, path: Path) -> str:
 
 
 def _owners(folder: Path, paths: Sequence[Path]) -> list[str]:
-    subjects = [_entity("sub", path) for path in paths]
+    subjects = [entity("sub", path) for path in paths]
     owners = subjects if any(subjects) else [p.parts[0] if p.parent.name else "" for p in paths]
     if not any(owners):
         person = Path(os.path.abspath(folder)).name

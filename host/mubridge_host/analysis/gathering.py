@@ -1,6 +1,7 @@
 """From a folder or files to a cohort, checked before the long work."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +27,8 @@ from mubridge_host.analysis.people import (
 )
 from mubridge_host.analysis.survey import Survey
 
+ONE_PERSON = "one person"
+
 
 def gather(
     sources: Sources,
@@ -37,8 +40,9 @@ def gather(
 ) -> Cohort:
     folder = _folder(sources)
     people, notes = _find(sources, folder, files), []
-    if not files:
-        people = _choose_physionet_runs(people, wanted, folder is not None, notes)
+    people = _choose_physionet_runs(people, wanted, events, notes)
+    if people[0].name == ONE_PERSON and len(people[0].runs) > 1:
+        notes.append("All the recordings are taken as one person's, on one day.")
     if folder and not participants and (folder / "participants.tsv").is_file():
         participants = folder / "participants.tsv"
     people = _describe(people, participants, folder)
@@ -92,10 +96,7 @@ def _find(sources: Sources, folder: Path | None, files: Sequence[str] | None) ->
         listed = _as_list(sources)
         owners = [_named_owner(source) for source in listed]
         for source, owner in zip(listed, owners, strict=True):
-            named.setdefault(owner if all(owners) else "one person", []).append(source)
-    every = [source for own in named.values() for source in own]
-    if len({each.resolve() if isinstance(each, Path) else id(each) for each in every}) < len(every):
-        raise MubridgeError("A recording is given twice, and would count twice. Give each once.")
+            named.setdefault(owner if all(owners) else ONE_PERSON, []).append(source)
     return [
         Person(name, tuple(Run(source, _entity("ses", source)) for source in own))
         for name, own in named.items()
@@ -109,26 +110,26 @@ def _named_owner(source: Path | BaseRaw) -> str:
 
 
 def _entity(key: str, source: Path | BaseRaw) -> str:
-    return cohort._entity(key, Path(source.name)) if isinstance(source, Path) else ""
+    return cohort.entity(key, Path(source.name)) if isinstance(source, Path) else ""
 
 
 def _choose_physionet_runs(
-    people: list[Person], wanted: Wanted, is_folder: bool, notes: list[str]
+    people: list[Person], wanted: Wanted, events: Mapping[Any, str] | None, notes: list[str]
 ) -> list[Person]:
     """The same labels mean other movements in its other runs."""
+    one_handed = events is None or bool(re.search("left|right", str(events), re.IGNORECASE))
 
     def is_wanted(run: Run) -> bool:
-        task = physionet.task_of(run.source)
-        return bool(task and task.is_one_handed and task.condition in wanted.physionet_conditions)
+        return physionet.task_of(run.source) in [
+            physionet.Task(each, one_handed) for each in wanted.physionet_conditions
+        ]
 
     runs = [run for person in people for run in person.runs]
     is_physionet = all(physionet.run_number(run.source) for run in runs)
-    if not (is_folder and is_physionet and any(map(is_wanted, runs))):
+    if not is_physionet or len(set(map(is_wanted, runs))) == 1:
         return people
     numbers = sorted({physionet.run_number(run.source) or 0 for run in runs if is_wanted(run)})
-    notes.append(
-        f"Of PhysioNet's runs, this uses {', '.join(map(str, numbers))}: left or right hand."
-    )
+    notes.append(f"Of PhysioNet's runs, this uses {', '.join(map(str, numbers))}.")
     chosen = [replace(each, runs=tuple(filter(is_wanted, each.runs))) for each in people]
     return [person for person in chosen if person.runs]
 
@@ -137,7 +138,7 @@ def _describe(people: list[Person], path: str | Path | None, folder: Path | None
     rows = read_participants(path) if path else {}
     if not any(row.group or row.affected or row.conditions for row in rows.values()):
         rows = {}  # such as a BIDS tree's, which may list only ages
-    if len(rows) == len(people) == 1 and people[0].name == "one person":
+    if len(rows) == len(people) == 1 and people[0].name == ONE_PERSON:
         people = [replace(people[0], name=next(iter(rows.values())).name)]
     keys = [identity(person.name) for person in people]
     if rows and len(set(keys)) < len(keys):
@@ -171,7 +172,7 @@ def _condition(run: Run, row: Participant, folder: Path | None) -> str:
     found = {
         condition
         for condition, patterns in row.conditions
-        if not patterns or any(cohort._matches(path, pattern) for pattern in patterns)
+        if not patterns or any(cohort.matches(path, pattern) for pattern in patterns)
     }
     if len(found) != 1:
         raise MubridgeError(

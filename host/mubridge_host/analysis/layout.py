@@ -64,7 +64,10 @@ def for_movement(channels: Sequence[str], reference: str | Sequence[str] | None)
     shown = [name for name, (x, y) in places.items() if (-x, y) in places.values()]
     if lone := [name for name in places if name not in shown]:
         notes.append(f"Not shown, since they have no twin on the other side: {some(lone)}.")
-    return _layout(read, reference, shown, notes)
+    chosen = _layout(read, reference, shown, notes)
+    if not electrodes.has_all(pair, chosen.shown):
+        raise MubridgeError(f"{chosen.reference[0]} is measured here. Give another --reference.")
+    return chosen
 
 
 def for_maps(channels: Sequence[str], reference: str | Sequence[str] | None) -> Layout:

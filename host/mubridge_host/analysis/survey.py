@@ -1,8 +1,11 @@
 """Opens each recording once, for its cues, channels and rate."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
@@ -42,6 +45,7 @@ class Survey:
         self._labels: set[str] = set()
         self._uncued: list[str] = []
         self._seen: set[str] = set()
+        self._names: dict[bytes, str] = {}
         self.channels: list[str] = []
         self.rates_hz: set[float] = set()
 
@@ -53,6 +57,7 @@ class Survey:
             if not classes:
                 self._uncued.append(recording.name)
                 continue
+            self._refuse_copy(recording)
             own = [name for name in recording.channels if name != "-"]
             self.channels = electrodes.shared(self.channels, own) if self.rates_hz else own
             if not self.channels:
@@ -64,6 +69,20 @@ class Survey:
             self.rates_hz.add(recording.rate_hz)
             labelled.append(replace(run, classes=tuple(classes.items())))
         return tuple(labelled)
+
+    def _refuse_copy(self, recording: Recording) -> None:
+        """A copy would count twice in a test, and sit on both sides of a fold."""
+        middle = recording.samples // 2
+        every, stop = range(len(recording.channels)), min(middle + 500, recording.samples)
+        steps = np.diff(next(recording.blocks(every, middle, stop)), axis=0)
+        # Signs alone, so that the same EEG in another format or unit is known too.
+        mark = hashlib.sha256((steps > 0).tobytes()).digest()
+        if mark in self._names and (steps > 0).any():
+            raise MubridgeError(
+                f"{recording.name} holds the same EEG as {self._names[mark]}. Give each recording "
+                "once; --files chooses within a folder."
+            )
+        self._names[mark] = recording.name
 
     def _classes(self, run: Run, recording: Recording) -> dict[str, str]:
         labels = {event.label for event in recording.events}

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 from scipy.signal import resample_poly
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import confusion_matrix
 
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
@@ -214,16 +214,20 @@ def _ablation(scores: Scores) -> Table:
 def _confusion(held_out: Mapping[str, np.ndarray], labels: np.ndarray) -> Table:
     rows = []
     for fitted, scores in held_out.items():
-        predicted = (scores > 0).astype(int)
-        counts = confusion_matrix(labels, predicted).tolist()
-        shares = 100 * np.array(
-            precision_recall_fscore_support(labels, predicted, zero_division=np.nan)[:3]
-        )  # pyright: ignore
-        for side, (left, right), own in zip(SIDES, counts, shares.T.tolist(), strict=True):
-            row = {"fitted": fitted, "cued": side, "decoded_left": left, "decoded_right": right}
+        counts = confusion_matrix(labels, (scores > 0).astype(int))
+        for index, side in enumerate(SIDES):
+            hits, cued, decoded = counts[index, index], counts[index].sum(), counts[:, index].sum()
             rows.append(
-                row
-                | dict(zip(("precision_percent", "recall_percent", "f1_percent"), own, strict=True))
+                {
+                    **{"fitted": fitted, "cued": side},
+                    **{
+                        f"decoded_{name}": int(n)
+                        for name, n in zip(SIDES, counts[index], strict=True)
+                    },
+                    "precision_percent": float(100 * hits / (decoded or np.nan)),
+                    "recall_percent": float(100 * hits / cued),
+                    "f1_percent": float(200 * hits / (cued + decoded)),
+                }
             )
     return Table(
         "confusion", rows, "The whole method's confusion matrix, over all held-out trials."

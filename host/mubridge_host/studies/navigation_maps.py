@@ -33,7 +33,7 @@ def band_power(epochs: np.ndarray, rate_hz: int) -> np.ndarray:
     """(windows, bands, channels) by Welch's method, to within a constant."""
     segments = np.lib.stride_tricks.sliding_window_view(epochs, rate_hz, 2)[:, :, :: rate_hz // 2]
     # A Hann window keeps a segment's mean below 2 Hz, so that need not be removed.
-    spectra = np.asarray(rfft(segments * np.float32(get_window("hann", rate_hz))))
+    spectra = np.asarray(rfft(segments * np.asarray(get_window("hann", rate_hz), "f4")))
     hertz = rfftfreq(rate_hz, 1 / rate_hz)
     bands = [spectra[..., (hertz >= low) & (hertz < high)] for low, high in BANDS_HZ.values()]
     return np.stack([np.square(np.abs(band)).mean(axis=(2, 3)) for band in bands], axis=1)
