@@ -203,18 +203,25 @@ def test_ica_refuses_what_it_cannot_fit(parts, spoil, cause):
         ica.fit_ica(spoil(parts["brain"]), RATE_HZ, CAP)
 
 
-def test_denoising_is_the_universal_soft_threshold_and_lessens_noise():
+def test_denoising_is_bayes_shrink_and_lessens_noise():
     clean = 20 * np.sin(2 * np.pi * 3 * TIME_S[:501]) + 100 * pulses([2], 0.05)[:501]
     noisy = clean + np.random.default_rng(0).normal(0, 5, (2, 3, 501))
     ours = wavelets.denoise(noisy, RATE_HZ)
     slow, *details = pywt.wavedec(noisy[1, 2], "coif5", level=3)
-    threshold = np.median(np.abs(details[-1])) / 0.6745 * np.sqrt(2 * np.log(501))
-    plain = pywt.waverec([slow, *(pywt.threshold(d, threshold) for d in details)], "coif5")
+    noise = (np.median(np.abs(details[-1])) / 0.6745) ** 2
+    shrunk = [pywt.threshold(d, noise / max(np.mean(d**2) - noise, 1e-12) ** 0.5) for d in details]
+    plain = pywt.waverec([slow, *shrunk], "coif5")
     np.testing.assert_allclose(ours[1, 2], plain[:501], atol=1e-9)
     assert (ours - clean).std() < 0.6 * (noisy - clean).std()
     assert not wavelets.denoise(np.zeros(100), RATE_HZ).any()
     with pytest.raises(MubridgeError, match="58 samples"):
         wavelets.denoise(np.zeros(57), RATE_HZ)
+
+
+def test_denoising_keeps_a_rhythm_that_is_no_stronger_than_the_noise():
+    mu = 7 * np.sin(2 * np.pi * 11 * TIME_S[:1000])
+    denoised = wavelets.denoise(mu + np.random.default_rng(0).normal(0, 5, (20, 1000)), RATE_HZ)
+    assert (denoised @ mu).mean() / (mu @ mu) > 0.75 and (denoised - mu).std() < 3
 
 
 @pytest.mark.parametrize("samples", [60, 125, 250, 300, 333])

@@ -72,7 +72,7 @@ def test_a_cut_bundle(bundle, tmp_path):
             Bundle.load(tmp_path / "a")
 
 
-@pytest.mark.parametrize("bomb", ["honest", "lying"])
+@pytest.mark.parametrize("bomb", BOMBS)
 def test_a_bomb_as_a_bundle(bundle, tmp_path, bomb):
     (tmp_path / "a").write_bytes(with_bomb(bundle, "manifest.json", **BOMBS[bomb]))
     with refused_cheaply("corrupt or is not a mubridge bundle"):

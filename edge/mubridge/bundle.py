@@ -22,12 +22,14 @@ from mubridge.fixed_point import FixedPoint
 from mubridge.front_end import biquads
 from mubridge.policy import PolicySettings
 from mubridge.timing import HOP_SECONDS, HOPS_PER_SECOND, hops
+from mubridge.zip_file import open_zip
 
 FORMAT = "mubridge-bundle"
 FORMAT_VERSION = 3
 MANIFEST_FILE = "manifest.json"
 FRONT_END_FILE = "front_end.json"
 MAX_UNPACKED_BYTES = 64 * 2**20
+MAX_MANIFEST_BYTES = 4 * 2**20
 MAX_CHANNELS = 512
 BUILTIN = "builtin:"
 
@@ -172,7 +174,7 @@ class Bundle:
             )
         with locate(path).open("rb") as file:
             try:
-                with zipfile.ZipFile(file) as archive:
+                with open_zip(file) as archive:
                     bundle = cls._unpack(archive, path)
                 decoders.start(bundle)
             except _DAMAGE as error:
@@ -188,6 +190,8 @@ class Bundle:
         sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
         if sum(sizes.values()) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
+        if sizes[MANIFEST_FILE] > MAX_MANIFEST_BYTES:
+            raise ValueError(f"its manifest is over {MAX_MANIFEST_BYTES >> 20} MiB")
 
         def read(name: str) -> bytes:
             size = sizes[name]  # reading no further than this bounds a member that lies about it
@@ -204,7 +208,7 @@ class Bundle:
             )
         if manifest["hop_s"] != HOP_SECONDS:
             raise ValueError("its hop is not 40 ms")
-        files = {name: read(name) for name in manifest["sha256"]}
+        files = {name: read(name) for name in dict.keys(manifest["sha256"])}
         for name, data in files.items():
             if hashlib.sha256(data).hexdigest() != manifest["sha256"][name]:
                 raise ValueError(f"{name} does not match its checksum")

@@ -188,7 +188,17 @@ def _with_external_data(path: Path) -> bytes:
     import onnx
 
     try:
+        weights = onnx.load(path, load_external_data=False).graph.initializer
+        names = {
+            entry.value
+            for each in weights
+            for entry in each.external_data
+            if entry.key == "location"
+        }
+        _check_size(path, sum((path.parent / name).stat().st_size for name in names) or 1)
         return onnx.load(path).SerializeToString()
+    except MubridgeError:
+        raise
     except Exception as error:  # onnx, protobuf and the file system share no narrower base
         raise MubridgeError(
             f"{path} keeps its weights in another file, which cannot be read: "

@@ -18,9 +18,9 @@ from mubridge_host.dataset import Layout
 from mubridge_host.models import blending, bundle_model, filter_bank, make_estimator, riemann
 from mubridge_host.models.class_model import ClassModel
 from mubridge_host.periods import Period, match_events
+from mubridge_host.progress import progress_bar
 from mubridge_host.recording import Recording, RecordingLike
 from mubridge_host.scoring import Stretch
-from mubridge_host.training import progress_bar
 from mubridge_host.validation import Run, training_windows
 from mubridge_host.verdict import DEFAULT_BUDGET
 from mubridge_host.windows import BAND_HZ, RATE_HZ

@@ -1,4 +1,4 @@
-"""Wavelet denoising of the trailing window, by the universal soft threshold."""
+"""Wavelet denoising of the trailing window, by BayesShrink's soft thresholds."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import numpy as np
 
 from mubridge.fixed_point import FixedPoint
 
-MEDIAN_OF_NOISE = 0.6745  #: the median size of Gaussian noise, in standard deviations
+_MEDIAN_OF_NOISE = 0.6745  # the median size of Gaussian noise, in standard deviations
+_NO_SIGNAL = 1e-12
 MOST_TAPS, MOST_LEVELS, MOST_SAMPLES = 128, 8, 2000
 
 
@@ -33,6 +34,12 @@ class Wavelet:
     def from_json(cls, stored: dict[str, Any]) -> "Wavelet":
         taps = tuple(map(float, stored["low_pass"]))
         return cls(taps, stored["levels"], FixedPoint.from_json(stored["spatial"]))
+
+
+def threshold(power: np.ndarray, median: np.ndarray) -> np.ndarray:
+    """BayesShrink's, from a level's mean square and the median size of the finest details."""
+    noise = np.square(median / _MEDIAN_OF_NOISE)
+    return noise / np.sqrt(np.maximum(power - noise, _NO_SIGNAL))
 
 
 def _one_level(taps: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,12 +73,15 @@ class Denoiser:
         self._synthesis = np.hstack(syntheses).astype(np.float32)
         self._finest = len(analyses[0])
         self._middle = (self._finest - 1) // 2, self._finest // 2
-        self._factor = math.sqrt(2 * math.log(samples)) / MEDIAN_OF_NOISE / 2
+        self._sizes = [len(each) for each in analyses]
+        means = np.diag(np.divide(1, self._sizes)).repeat(self._sizes, axis=1)
+        self._means = means.astype(np.float32)
 
     def __call__(self, window: np.ndarray) -> np.ndarray:
         """(samples, channels) in and out. The soft threshold takes away the clipped details."""
         details = self._analysis @ window
         sizes = np.sort(np.abs(details[: self._finest]), axis=0)
-        threshold = self._factor * (sizes[self._middle[0]] + sizes[self._middle[1]])
-        np.minimum(details, threshold, out=details)
-        return window - self._synthesis @ np.maximum(details, -threshold, out=details)
+        median = (sizes[self._middle[0]] + sizes[self._middle[1]]) / 2
+        limit = threshold(self._means @ np.square(details), median).repeat(self._sizes, axis=0)
+        np.minimum(details, limit, out=details)
+        return window - self._synthesis @ np.maximum(details, -limit, out=details)

@@ -1,11 +1,11 @@
-"""Coiflet-5 denoising by the universal soft threshold (Donoho and Johnstone, 1994)."""
+"""Coiflet-5 denoising by BayesShrink's soft thresholds (Chang, Yu and Vetterli, 2000)."""
 
 import math
 
 import numpy as np
 import pywt
 
-from mubridge.decoders.wavelet import MEDIAN_OF_NOISE, Wavelet
+from mubridge.decoders.wavelet import Wavelet, threshold
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 
@@ -30,10 +30,11 @@ def denoise(windows: np.ndarray, rate_hz: float) -> np.ndarray:
     """Along the last axis. Each row's noise is judged from its own finest details."""
     samples = windows.shape[-1]
     slow, *details = pywt.wavedec(windows, WAVELET, "symmetric", levels(samples, rate_hz))
-    noise = np.median(np.abs(details[-1]), axis=-1, keepdims=True) / MEDIAN_OF_NOISE
-    threshold = noise * math.sqrt(2 * math.log(samples))
+    sizes = np.sort(np.abs(details[-1]))  # several times quicker than np.median
+    median = sizes[..., [(sizes.shape[-1] - 1) // 2, sizes.shape[-1] // 2]].mean(-1, keepdims=True)
     for detail in details:
-        detail -= np.clip(detail, -threshold, threshold)
+        limit = threshold(np.square(detail).mean(axis=-1, keepdims=True), median)
+        detail -= np.clip(detail, -limit, limit)
     return pywt.waverec([slow, *details], WAVELET, "symmetric")[..., :samples]
 
 

@@ -24,8 +24,8 @@ from mubridge_host.evaluation.table import Row, summarise, write_csv
 from mubridge_host.evaluation.workers import Spread, workers
 from mubridge_host.models import AUTO, MODEL_NAMES
 from mubridge_host.priors import NONE
+from mubridge_host.progress import progress_bar
 from mubridge_host.readers.hints import Hints
-from mubridge_host.training import progress_bar
 from mubridge_host.verdict import DEFAULT_BUDGET
 from mubridge_host.windows import BAND_HZ, RATE_HZ
 
