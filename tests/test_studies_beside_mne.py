@@ -43,8 +43,7 @@ def test_navigation_agrees_to_rounding_without_ica(navigated):
 def test_navigation_agrees_with_ica(navigated, tmp_path):
     """FastICA wanders among the Gaussian sources, and two people's t has no bound."""
     found = run_both("navigation", navigated[0] / "people", tmp_path)
-    alike = {kind: ROUNDING[kind] for kind in (EACH, MEAN, COUNTS)}
-    assert not study_speed.too_far(found, {**WITH_ICA, **alike, DECIBELS: 0.1, T: math.inf})
+    assert not study_speed.too_far(found, WITH_ICA | {DECIBELS: 0.1, COUNTS: 0, T: math.inf})
 
 
 def test_exoskeleton_agrees_to_rounding_on_real_people(data, tmp_path):
@@ -67,7 +66,8 @@ def test_ica_wavelet_agrees_to_a_trial_on_real_people(data, tmp_path):
     folder = study_speed.link_people(data, "ica-wavelet", 2, tmp_path / "people")
     found = run_both("ica-wavelet", folder, tmp_path)
     assert found[COUNTS] < 1e-6
-    assert found[EACH] < 100 / 45 + 1e-3
+    assert found[EACH] < 1e-3
+    assert found[f"after ICA, {EACH}"] < 100 / 45 + 1e-3
     assert not study_speed.too_far(found, WITH_ICA)
 
 

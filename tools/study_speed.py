@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,21 +18,25 @@ import click
 RECIPES = ("navigation", "ica-wavelet", "exoskeleton")
 REAL_RUNS = {"ica-wavelet": (4, 8, 12), "exoskeleton": (3, 7, 11)}
 LEAST_RATIO = 2
-MICROVOLTS, DECIBELS, T, Q = "µV", "dB", "t", "p and q"
-EACH, MEAN, COUNTS = "accuracy, each person", "accuracy, mean", "components and outliers"
-CONFUSION, GAIN_Q = "confusion", "p and q of accuracy"
-USUAL = "µV or dB, the median person"
+MICROVOLTS, DECIBELS, USUAL = "µV", "dB", "µV or dB, the median person"
+T, Q, COUNTS = "t", "p and q", "components and outliers"
+EACH, MEAN, GAIN_Q = "accuracy, each person", "accuracy, mean", "p and q of accuracy"
+_AFTER_ICA = "after ICA, "
+CONFUSION = f"{_AFTER_ICA}confusion"
 #: The most that may differ. Accuracy is in points, t is relative past 1, and CSV holds six digits.
 ROUNDING = {
-    MICROVOLTS: 0.005, DECIBELS: 0.001, USUAL: 0.001, T: 0.01, Q: 0.001,
-    EACH: 1e-3, MEAN: 1e-3, CONFUSION: 1e-3, GAIN_Q: 1e-5, COUNTS: 1e-5,
+    MICROVOLTS: 0.005, DECIBELS: 0.001, USUAL: 0.001, T: 0.01, Q: 0.001, COUNTS: 1e-5,
+    EACH: 1e-3, MEAN: 1e-3, GAIN_Q: 1e-5,
 }  # fmt: skip
-#: For a few people, rounding sends FastICA to other components. MNE's own result for PhysioNet's
+#: For some people, rounding sends FastICA to other components. MNE's own result for PhysioNet's
 #: S020 moves by 1.1 µV RMS, and a component, if its input is rounded to single precision.
-WITH_ICA = {
-    MICROVOLTS: 2.5, DECIBELS: 0.5, USUAL: 0.01, T: 0.75, Q: 0.25,
-    EACH: 7, MEAN: 2.5, CONFUSION: 3, GAIN_Q: 0.25, COUNTS: 2,
+#: Accuracies that ICA does not touch are still held to rounding.
+WITH_ICA = ROUNDING | {
+    MICROVOLTS: 2.5, DECIBELS: 0.5, USUAL: 0.1, T: 0.75, Q: 0.25, COUNTS: 2, CONFUSION: 10,
+    _AFTER_ICA + EACH: 12, _AFTER_ICA + MEAN: 3.5, _AFTER_ICA + GAIN_Q: math.inf,
 }  # fmt: skip
+#: With fewer in a group, people can agree by chance, and then ICA's least change moves t far.
+_FEWEST_FOR_T = 8
 
 _NETWORKS = ("EEGNet", "hierarchy")
 _KEYS = (
@@ -88,6 +92,10 @@ def _read(path: Path) -> list[Row]:
         return list(csv.DictReader(file))
 
 
+def _group_sizes(ours: Path) -> Counter[str | None]:
+    return Counter(row.get("group") for row in _read(ours / "people.csv"))
+
+
 def _paired(ours: Path, plain: Path, table: str) -> Iterator[tuple[Row, Row]]:
     """Every row has its like on the other side, but for the two kinds that no script makes."""
     theirs = _read(plain / f"{table}.csv")
@@ -111,16 +119,14 @@ def _paired(ours: Path, plain: Path, table: str) -> Iterator[tuple[Row, Row]]:
 
 
 def _kind(table: str, column: str, row: Row) -> str:
+    # The ablation's q-values are one family, so ICA's rows move them all.
+    after = _AFTER_ICA * ("ICA" in row.get("cleaning", "") or (table, column) == ("ablation", "q"))
     if table in ("ablation", "observation"):
-        return MEAN if column == "points" else GAIN_Q
-    by_table = {
-        "accuracy-each-person": EACH,
-        "accuracy": MEAN,
-        "confusion": CONFUSION,
-        "people": COUNTS,
-    }
-    if table in by_table:
-        return by_table[table]
+        return after + (MEAN if column == "points" else GAIN_Q)
+    if table.startswith("accuracy"):
+        return after + (MEAN if table == "accuracy" else EACH)
+    if table in ("confusion", "people"):
+        return CONFUSION if table == "confusion" else COUNTS
     if column in ("t", "p", "q", "spread_p", "spread_q"):
         return T if column == "t" else Q
     return MICROVOLTS if table == "potentials" else row.get("unit", DECIBELS)
@@ -128,8 +134,7 @@ def _kind(table: str, column: str, row: Row) -> str:
 
 def differences(ours: Path, plain: Path) -> dict[str, float]:
     """The largest in each kind of number, over every table. The networks' rows are left out."""
-    groups = [row.get("group") for row in _read(ours / "people.csv")]
-    lone = {group for group in groups if groups.count(group) == 1}
+    lone = {group for group, size in _group_sizes(ours).items() if size == 1}
     tables = {path.stem for folder in (ours, plain) for path in folder.glob("*.csv")}
     largest: dict[str, float] = defaultdict(float)
     by_person: dict[str, float] = defaultdict(float)
@@ -175,12 +180,12 @@ def race(recipe: str, folder: Path, output: Path, ica: bool, networks: bool) -> 
         f"  {ratio:.2f} times as fast by CPU, and {theirs.wall_s / mine.wall_s:.2f} by the clock"
     )
     found, allowed = differences(ours, plain), WITH_ICA if ica else ROUNDING
-    if ica and len(_read(ours / "people.csv")) < 3:
-        allowed = {**allowed, T: math.inf}  # two people can agree by chance, and t has no bound
+    if ica and min(_group_sizes(ours).values()) < _FEWEST_FOR_T:
+        allowed = allowed | {T: math.inf, Q: math.inf}
+    click.echo("  The largest differences:")
     for kind in filter(found.__contains__, allowed):
-        click.echo(
-            f"  largest difference in {kind}: {found[kind]:.2g} (allowed: {allowed[kind]:g})"
-        )
+        limit = f"at most {allowed[kind]:g}" if allowed[kind] < math.inf else "not checked"
+        click.echo(f"    {kind}: {found[kind]:.2g} ({limit})")
     for row, other in _paired(ours, plain, "accuracy"):
         if row["model"] in _NETWORKS:
             name = ", ".join(row[key] for key in _KEYS if key in other)

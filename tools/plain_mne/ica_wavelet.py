@@ -30,17 +30,16 @@ class Trials:
     windows: dict[str, list[np.ndarray]]  #: by cleaning, then by fold
 
 
-def threshold(detail: np.ndarray, noise: np.ndarray, samples: int) -> np.ndarray:
-    """The universal threshold."""
-    return noise * np.sqrt(2 * np.log(samples))
+def threshold(detail: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """BayesShrink."""
+    excess = np.mean(detail**2, axis=-1, keepdims=True) - noise**2
+    return noise**2 / np.sqrt(np.maximum(excess, np.finfo(float).tiny))
 
 
 def denoise(epochs: np.ndarray) -> np.ndarray:
     slow, *details = pywt.wavedec(epochs, "coif5", level=4)
     noise = np.median(np.abs(details[-1]), axis=-1, keepdims=True) / 0.6745
-    details = [
-        pywt.threshold(each, threshold(each, noise, epochs.shape[-1]), "soft") for each in details
-    ]
+    details = [pywt.threshold(each, threshold(each, noise), "soft") for each in details]
     return pywt.waverec([slow, *details], "coif5")
 
 
