@@ -8,7 +8,7 @@ IDLE := chrt --idle 0
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo station test test-alone test-rest test-bluetooth campaign mutants lint speed decoding
-.PHONY: test-arm soak install install-deep
+.PHONY: test-arm soak studies install install-deep
 
 demo: install
 	$(BIN)/mubridge demo
@@ -55,6 +55,10 @@ speed: .venv/dev.done
 decoding: .venv/dev.done
 	$(BIN)/python tools/accuracy.py
 	$(BIN)/python tools/robustness.py
+
+studies: .venv/dev.done
+	$(BIN)/python tools/study_speed.py
+	$(BIN)/python tools/study_nulls.py
 
 install: .venv/host.done
 install-deep: .venv/deep.done

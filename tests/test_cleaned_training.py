@@ -174,8 +174,9 @@ def test_the_wavelet_step_scores_the_host_s_denoised_window(simulated_bundle, mo
 
     run = stopwatch.decoder_step(bundle, 250)
     ours = np.log([run(raw) for raw in stopwatch.split_hops(samples, 250)][-1])
-    np.testing.assert_allclose(ours, scores(wavelets.denoise(window.T, 125).T), atol=1e-3)
-    assert np.abs(ours - scores(window)).max() > 0.01
+    apart = np.abs(ours - scores(wavelets.denoise(window.T, 125).T)).max()
+    assert apart < (0.02 if "window.tflite" in plain.files else 1e-4)  # int8 may round otherwise
+    assert np.abs(ours - scores(window)).max() > 3 * apart
     assert self_test.answers(bundle) != self_test.answers(plain)
     assert plain_steps(bundle, 250)[0] == {}
     with pytest.raises(MubridgeError, match="without --wavelet"):

@@ -28,12 +28,11 @@ ROUNDING = {
     MICROVOLTS: 0.005, DECIBELS: 0.001, USUAL: 0.001, T: 0.01, Q: 0.001, COUNTS: 1e-5,
     EACH: 1e-3, MEAN: 1e-3, GAIN_Q: 1e-5,
 }  # fmt: skip
-#: For some people, rounding sends FastICA to other components. MNE's own result for PhysioNet's
-#: S020 moves by 1.1 µV RMS, and a component, if its input is rounded to single precision.
-#: Accuracies that ICA does not touch are still held to rounding.
+#: Where FastICA does not converge, rounding moves its result, in MNE too. Accuracies that ICA does
+#: not touch are still held to rounding.
 WITH_ICA = ROUNDING | {
-    MICROVOLTS: 2.5, DECIBELS: 0.5, USUAL: 0.1, T: 0.75, Q: 0.25, COUNTS: 2, CONFUSION: 10,
-    _AFTER_ICA + EACH: 12, _AFTER_ICA + MEAN: 3.5, _AFTER_ICA + GAIN_Q: math.inf,
+    MICROVOLTS: 0.2, DECIBELS: 0.05, USUAL: 0.005, T: 0.1, Q: 0.05, CONFUSION: 5,
+    _AFTER_ICA + EACH: 5, _AFTER_ICA + MEAN: 1.5, _AFTER_ICA + GAIN_Q: math.inf,
 }  # fmt: skip
 #: With fewer in a group, people can agree by chance, and then ICA's least change moves t far.
 _FEWEST_FOR_T = 8

@@ -102,7 +102,7 @@ def classify(people: list[Trials], networks: bool) -> tuple[dict[tuple, np.ndarr
 
 
 def draw_heads(maps: np.ndarray, titles: list[str], info: Any, path: Path) -> None:
-    rows = -(-len(maps) // 10)
+    rows = -(-len(maps) // 5)
     figure, axes = plt.subplots(rows, len(maps) // rows, figsize=(7.2, 1.2 * rows))
     for ax, values, title in zip(axes.flat, maps, titles, strict=True):
         mne.viz.plot_topomap(values, info, axes=ax, contours=0, show=False)

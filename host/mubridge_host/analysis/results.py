@@ -163,4 +163,5 @@ def _text(column: str, value: Any) -> str:
         return "".join(filter(str.isprintable, str(value)))
     if column in _SIGNIFICANT_DIGITS:
         return f"{value:.2g}"
-    return f"{value:.1f}" if column.endswith("percent") else f"{value:.2f}"
+    digits = 1 if column.endswith("percent") else 2
+    return f"{round(value, digits) + 0.0:.{digits}f}"  # the sum drops the sign of -0

@@ -1,4 +1,4 @@
-"""FastICA as MNE fits it, in single precision and with the PCA taken from the covariance."""
+"""FastICA as MNE fits it, with the PCA taken from the covariance."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,10 @@ from sklearn.exceptions import ConvergenceWarning
 from mubridge.errors import MubridgeError
 from mubridge_host.cleaning.artefacts import find_artefacts
 
-COMPONENTS = 20
+COMPONENTS = 15
 HIGH_PASS_HZ = 1.0
 SHORTEST_SECONDS = 20
-MOST_ITERATIONS = 1000
+MOST_ITERATIONS = 200
 _THINNED_HZ = 50
 _MOST_SAMPLES = 30_000
 _RANK_TOLERANCE = 1e-6  # of the largest variance
@@ -62,7 +62,7 @@ def fit_ica(
     components: int | None = None,
     seed: int = 0,
 ) -> Ica:
-    """At most `components` (20), and no more than the data's rank.
+    """At most `components` (15), and no more than the data's rank.
 
     `eog` and `ecg` are (leads, samples). Moments at which any channel is NaN are left out.
     """
@@ -113,7 +113,7 @@ def fit_filtered(
         raise MubridgeError("ICA needs two channels that differ and are not flat. Check the EEG.")
     count = min(components or COMPONENTS, int(rank))
     axes, spread = axes[:, ::-1][:, :count], np.sqrt(variances[::-1][:count])
-    white = ((axes / spread).T @ thinned).astype(np.float32)
+    white = (axes / spread).T @ thinned  # in single precision, a quarter of fits end elsewhere
     # The signs that MNE's PCA chooses, so that a seed starts from the same place as there.
     signs = np.sign(white[np.arange(count), np.abs(white).argmax(axis=1)])
     rotation, converged = _rotation(white * signs[:, None], seed)
@@ -139,4 +139,4 @@ def _rotation(white: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
         # What goes on turning is the Gaussian part. Eyes and heart settle in the first steps.
         warnings.simplefilter("ignore", ConvergenceWarning)
         solver.fit(white.T)
-    return solver.components_.astype(np.float64), solver.n_iter_ < MOST_ITERATIONS
+    return solver.components_, solver.n_iter_ < MOST_ITERATIONS

@@ -18,7 +18,7 @@ from mubridge_host.cleaning.ica import Ica
 from mubridge_host.cleaning.wavelets import denoise
 from mubridge_host.report.svg import inline
 
-_IN_A_ROW = 10
+_IN_A_ROW = 8
 
 
 @dataclass(frozen=True, eq=False)
