@@ -58,6 +58,7 @@ decoding: .venv/dev.done
 
 studies: .venv/dev.done
 	$(BIN)/python tools/study_speed.py
+	$(BIN)/python tools/study_scaling.py
 	$(BIN)/python tools/study_nulls.py
 
 install: .venv/host.done

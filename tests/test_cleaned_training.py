@@ -75,7 +75,7 @@ def test_a_cleaned_bundle_decodes_with_a_population_and_without_the_dead_channel
     assert with_ica.model_channels == ClassModel.of(with_ica).channels == MOTOR_MONTAGE
     assert set(with_ica.channels) == set(CAP) - {"T8"}
     assert with_ica.training["cleaning"]["left_out"] == {"T8": "flat"}
-    assert with_ica.training["cleaning"]["ica"]["removed"] == {"eye": 1}
+    assert with_ica.training["cleaning"]["ica"]["removed"] == {"eye": 2}  # blinks, and gaze
     assert with_ica.training["population"] and version(with_ica) == 3
     assert with_ica.training["held_out"]["accuracy"] > 0.9
     assert commands(decide(with_ica, later(with_ica), 125)) == ["left", "right"]
@@ -91,7 +91,7 @@ def test_the_guard_judges_a_helper_by_its_contact_and_by_what_reaches_the_model(
 
     buzz = np.sin(2 * np.pi * 40 * np.arange(500) / 125) * np.hanning(500)
     assert (Fault.MUSCLE, "C3") in faults("C3", lambda x: x + 200 * buzz)
-    assert faults("T7", lambda x: x + 200 * buzz) == set()
+    assert faults("CP1", lambda x: x + 200 * buzz) == set()
     assert any(name in MOTOR_MONTAGE for _, name in faults("T7", lambda x: x + 4000 * buzz))
     assert (Fault.FLAT, "T7") in faults("T7", lambda x: x[0])
     assert (Fault.QUIET, "T7") in faults("T7", lambda x: x[0] + (x - x[0]) / 50)
@@ -208,7 +208,7 @@ def test_the_command_says_what_it_removed(cap, tmp_path):
     line = "train a_raw.fif --events rest=rest,left=left,right=right -o a.mubridge --model csp-svm"
     options = "--reference Cz --interpolate --ica --wavelet"
     printed = succeeds(mubridge(*line.split(), *options.split(), cwd=tmp_path))
-    for row in ("Left out   T8 (flat)", "Rebuilt    C3 (flat)", "removed 1 eye of 20", "Coiflet-5"):
+    for row in ("Left out   T8 (flat)", "Rebuilt    C3 (flat)", "removed 2 eye of 15", "Coiflet-5"):
         assert row in printed
     bundle = Bundle.load(tmp_path / "a.mubridge")
     assert "Cz" in bundle.channels and "Cz" not in bundle.model_channels

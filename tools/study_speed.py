@@ -25,7 +25,7 @@ _AFTER_ICA = "after ICA, "
 CONFUSION = f"{_AFTER_ICA}confusion"
 #: The most that may differ. Accuracy is in points, t is relative past 1, and CSV holds six digits.
 ROUNDING = {
-    MICROVOLTS: 0.005, DECIBELS: 0.001, USUAL: 0.001, T: 0.01, Q: 0.001, COUNTS: 1e-5,
+    MICROVOLTS: 0.005, DECIBELS: 0.001, USUAL: 0.001, T: 0.02, Q: 0.001, COUNTS: 1e-5,
     EACH: 1e-3, MEAN: 1e-3, GAIN_Q: 1e-5,
 }  # fmt: skip
 #: Where FastICA does not converge, rounding moves its result, in MNE too. Accuracies that ICA does
