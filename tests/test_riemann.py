@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pyriemann.estimation import Covariances
-from pyriemann.tangentspace import tangent_space
+from pyriemann.tangentspace import TangentSpace, tangent_space
 from scipy.signal import lfilter
 
 from kit import SIMULATED_EVENTS, acting, as_raw, commands, decide
 from mubridge import Bundle, Chunk, MubridgeError, Pipeline, StreamInfo
 from mubridge.decoders import DECODERS
 from mubridge.decoders.recentring import Reference
-from mubridge.decoders.riemann import RIEMANN_FILE, RiemannModel
+from mubridge.decoders.riemann import RIEMANN_FILE, RiemannModel, loading
 from mubridge.electrodes import MOTOR_MONTAGE
 from mubridge.emulator.user import SimulatedUser
 from mubridge_host import Learner, Riemann, replay, train
 from mubridge_host.calibration import record_calibration
 from mubridge_host.models.class_model import ClassModel, body_part, to_matrices, to_vectors
+from mubridge_host.models.riemann import centre, tangent_features
 from mubridge_host.priors import class_model
 
 EFFORTS = [("rest", 6), ("left", 4), ("rest", 6), ("right", 4)]
@@ -34,7 +35,22 @@ def shifted_cap(samples, gain):
     return (samples - samples[0]) @ mixing.T
 
 
-def test_numpy_runs_what_pyriemann_trained(bundle):
+@pytest.mark.parametrize("spread", [0, 0.3, 1.5])
+def test_the_mean_and_the_features_are_pyriemann_s(spread):
+    random = np.random.default_rng(0)
+    mixings = np.exp(random.normal(0, spread, (90, 2, 8, 1))) * random.normal(size=(90, 2, 8, 40))
+    covariances = mixings @ mixings.swapaxes(2, 3)
+    reference = centre(covariances)
+    features = np.split(tangent_features(covariances, reference), 2, axis=1)
+    for band in range(2):
+        loaded = covariances[:, band] + loading(np.median(covariances, axis=0))[band]
+        theirs = TangentSpace().fit(loaded).reference_
+        np.testing.assert_allclose(reference[band], theirs, atol=1e-6 * theirs.max())
+        theirs = tangent_space(covariances[:, band] + loading(reference)[band], theirs)
+        np.testing.assert_allclose(features[band], theirs, atol=1e-5)
+
+
+def test_the_decoder_runs_what_was_trained(bundle):
     signals = np.random.default_rng(0).normal(0, 5, (60, 8, 300))
     labels = np.arange(60) % 3
     signals[np.arange(60), labels] *= 0.9

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from mubridge.decoders.riemann import MOST_COMPONENTS, RIEMANN_FILE, RiemannModel, loading
+from mubridge.decoders.tangent import inverse_root, spectral
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
 from mubridge.timing import hops
 from mubridge_host.models import blending, filter_bank
-from mubridge_host.models.class_model import CLASSES_FILE, ClassModel, to_matrices
+from mubridge_host.models.class_model import CLASSES_FILE, ClassModel, to_matrices, to_vectors
 from mubridge_host.models.covariance import class_covariances
 from mubridge_host.models.csp_lda import csp_filters
 from mubridge_host.models.estimator import Progress, WindowClassifier
@@ -20,24 +21,39 @@ from mubridge_host.windows import BAND_HZ, RATE_HZ
 PERSONAL = (15.0, 100.0)
 POPULATION = (0.0, 1000.0)
 _MEAN_WINDOWS = 200
+_MOST_MEAN_STEPS, _MEAN_TOLERANCE = 50, 1e-8
+
+
+def _tangents(covariances: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    whitener = inverse_root(reference)
+    return spectral(whitener @ covariances @ whitener, np.log)
 
 
 def centre(covariances: np.ndarray) -> np.ndarray:
-    """The Riemannian mean, (bands, size, size), of (windows, bands, size, size)."""
-    from pyriemann.tangentspace import TangentSpace  # slow, since it imports torch if it can
+    """The Riemannian mean, (bands, size, size), of (windows, bands, size, size).
 
+    It is where their tangents sum to zero. Barzilai-Borwein steps find that in a third of the
+    passes that pyRiemann takes, and importing pyRiemann imports torch.
+    """
     if not np.trace(covariances.mean(axis=0), axis1=1, axis2=2).all():
         raise MubridgeError("Every channel is flat. Check the recording.")
     sample = covariances[:: max(1, len(covariances) // _MEAN_WINDOWS)]
-    by_band = (sample + loading(np.median(sample, axis=0))).swapaxes(0, 1)
-    return np.array([TangentSpace().fit(band).reference_ for band in by_band])
+    sample = sample + loading(np.median(sample, axis=0))
+    mean, step = sample.mean(axis=0), 1.0
+    pull = _tangents(sample, mean).mean(axis=0)
+    for _ in range(_MOST_MEAN_STEPS):
+        if np.linalg.norm(pull) < _MEAN_TOLERANCE:
+            break
+        root = spectral(mean, np.sqrt)
+        mean = root @ spectral(step * pull, np.exp) @ root
+        earlier, pull = pull, _tangents(sample, mean).mean(axis=0)
+        curvature = np.vdot(earlier, earlier - pull) / np.vdot(earlier, earlier) / step
+        step = 1 / max(curvature, 1.0)
+    return mean
 
 
 def tangent_features(covariances: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    from pyriemann.tangentspace import tangent_space
-
-    by_band = (covariances + loading(reference)).swapaxes(0, 1)
-    return np.hstack([tangent_space(c, r) for c, r in zip(by_band, reference, strict=True)])
+    return to_vectors(_tangents(covariances + loading(reference), reference))
 
 
 def deployed_files(
