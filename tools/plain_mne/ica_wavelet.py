@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import mne
 import numpy as np
 import pywt
+from scipy.signal import iirnotch, sosfiltfilt
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.pipeline import make_pipeline
@@ -43,6 +44,10 @@ def denoise(epochs: np.ndarray) -> np.ndarray:
     return pywt.waverec([slow, *details], "coif5")
 
 
+def without_mains(samples: np.ndarray) -> np.ndarray:
+    return sosfiltfilt([np.hstack(iirnotch(hertz, 20, RATE_HZ)) for hertz in (50, 60)], samples)
+
+
 def band_and_window(epochs: np.ndarray) -> np.ndarray:
     """8-30 Hz, from 0.5 to 2.5 s after the cue."""
     filtered = mne.filter.filter_data(epochs, RATE_HZ, 8, 30, **BUTTERWORTH)
@@ -53,6 +58,7 @@ def prepare(person: steps.Person, figures: Path | None) -> tuple[Trials, Row, An
     runs = []
     for path in person.files:
         raw = steps.read(path, RATE_HZ).filter(1, None)
+        raw.apply_function(without_mains, "all", channel_wise=False)
         runs.append(steps.cut(raw, steps.find_events(raw, steps.HANDS), -0.5, 3.5))
     epochs = mne.concatenate_epochs(runs)
     values, labels = epochs.get_data(), epochs.events[:, 2]

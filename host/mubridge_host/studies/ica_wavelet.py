@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
-from scipy.signal import resample_poly
+from scipy.signal import iirnotch, resample_poly, sosfiltfilt
 from sklearn.metrics import confusion_matrix
 
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
+from mubridge.front_end.resampler import MAINS_HZ
 from mubridge_host.analysis import physionet, signals
 from mubridge_host.analysis.people import Cohort, Person, Wanted, some
 from mubridge_host.analysis.preparing import FEWEST_TRIALS, Account, UnusablePerson
@@ -35,17 +36,25 @@ WANTED = Wanted(
 RATE_HZ, NETWORK_RATE_HZ = 160, 100
 EPOCH_S, WINDOW_S = (-0.5, 3.5), (0.5, 2.5)
 FOLDS = 5
+_NOTCHES = np.array([np.concatenate(iirnotch(hertz, 20, RATE_HZ)) for hertz in MAINS_HZ])
 CSP = Csp(per_end=2)
 SINGLY, POOLED = "singly", "pooled"
 CSP_SVM, FIXED = "CSP-SVM", "CSP-LDA, Q31"
 _METHOD = (
-    "The EEG is high-passed at 1 Hz, at 160 Hz, and cut from -0.5 to 3.5 s. In each of 5 folds, "
+    "The EEG is brought to 160 Hz, high-passed at 1 Hz, notched at 50 and 60 Hz, and cut from "
+    "-0.5 to 3.5 s. In each of 5 folds, "
     "ICA is fitted on a person's training epochs alone, and removes eye and heart components. "
     "Coiflet-5 details are soft-thresholded in each epoch. Four CSP filters and LDA then read 8-30 "
     "Hz over 0.5-2.5 s. Singly, each person has a model. Pooled, one model learns from four fifths "
     "of everybody's trials, so it has met each person that it is tested on. The SVM is linear. Q31 "
     "has the filters and weights as a bundle stores them. EEGNet reads the same 8-30 Hz windows."
 )
+
+
+def _without_drift_or_mains(signal: signals.Signal) -> signals.Signal:
+    """The wavelets would take mains for white noise, and shrink the rhythms to nothing."""
+    notched = sosfiltfilt(_NOTCHES, high_pass(signal.samples, RATE_HZ))
+    return replace(signal, samples=notched.astype(np.float32))
 
 
 @cache
@@ -78,9 +87,7 @@ class _Work:
         loaded = signals.load(person.runs, self.channels, RATE_HZ, self.settings.reading)
         for signal in loaded:
             cues = [cue for cue in signal.cues if signal.holds(cue, EPOCH_S)]
-            parts.append(
-                replace(signal, samples=high_pass(signal.samples, RATE_HZ)).epochs(cues, EPOCH_S)
-            )
+            parts.append(_without_drift_or_mains(signal).epochs(cues, EPOCH_S))
             names += [cue.name for cue in cues]
             account.cues += len(signal.cues)
         account.incomplete = account.cues - len(names)
@@ -219,11 +226,10 @@ def _confusion(held_out: Mapping[str, np.ndarray], labels: np.ndarray) -> Table:
             hits, cued, decoded = counts[index, index], counts[index].sum(), counts[:, index].sum()
             rows.append(
                 {
-                    **{"fitted": fitted, "cued": side},
-                    **{
-                        f"decoded_{name}": int(n)
-                        for name, n in zip(SIDES, counts[index], strict=True)
-                    },
+                    "fitted": fitted,
+                    "cued": side,
+                    "decoded_left": int(counts[index, 0]),
+                    "decoded_right": int(counts[index, 1]),
                     "precision_percent": float(100 * hits / (decoded or np.nan)),
                     "recall_percent": float(100 * hits / cued),
                     "f1_percent": float(200 * hits / (cued + decoded)),
