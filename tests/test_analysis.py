@@ -14,7 +14,7 @@ from scipy import signal, stats
 from kit import as_raw, mubridge, read_rows, succeeds
 from mubridge.errors import MubridgeError
 from mubridge_host import analyze, simulate_cohort
-from mubridge_host.analysis import layout, signals, spectra, statistics
+from mubridge_host.analysis import layout, responses, signals, spectra, statistics
 from mubridge_host.analysis.participants import read_participants
 from mubridge_host.analysis.people import Run
 from mubridge_host.analysis.sample import Sample, contrast
@@ -136,6 +136,15 @@ def test_lost_marked_and_wild_trials_are_left_out_and_counted():
     assert find(tables["tests"], measure="mu during", site="Cc")["mean"] == pytest.approx(
         -6, abs=0.3
     )
+
+
+@pytest.mark.parametrize(("rate_hz", "seconds"), [(125, 0), (1000, 0), (200, 0.5)])
+def test_a_marked_jump_does_not_reach_the_other_trials_slow_waves(rate_hz, seconds):
+    raw = planted(rate_hz=rate_hz)
+    raw.apply_function(lambda values: values + 5e-3 * (raw.times > 32.6), "C3")
+    raw.annotations.append(32.6 - seconds / 2, seconds, "BAD jump")
+    wave = find(analyze(raw, ica=False).tables["tests"], measure="slow wave", site="Cc")
+    assert wave["mean"] == pytest.approx(-5, abs=0.4) and wave["sd"] < 1
 
 
 def test_a_dead_channel_is_interpolated():
@@ -281,6 +290,15 @@ def test_one_patient_s_sides_are_compared_across_trials(tmp_path):
     assert (
         row["difference"] == pytest.approx(20 * np.log10(0.8 / 0.5), abs=0.2) and row["q"] < 0.001
     )
+
+
+def test_patients_are_a_group_and_passive_may_be_part_of_a_word(tmp_path):
+    (table := tmp_path / "t.csv").write_text("id,affected,condition\na,L,PassiveGrasp\nb,,grasp")
+    results = analyze({"a": planted(1), "b": planted(2)}, participants=table, ica=False)
+    kinds = {(row["group"], row["condition"]) for row in results.tables["tests"]}
+    assert kinds == {("patients", "passivegrasp"), ("others", "grasp")}
+    rebounds = [responses.regions(name)[-1].seconds for name in ("passivegrasp", "grasp")]
+    assert rebounds == [(2.1, 3.1), (2.6, 3.6)]
 
 
 def test_a_class_can_name_its_condition_and_feet_are_not_mirrored():

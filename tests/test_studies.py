@@ -10,9 +10,10 @@ from mubridge.errors import MubridgeError
 from mubridge_host import simulate_cohort, study
 from mubridge_host.studies import RECIPES, ica_wavelet, navigation, networks, studying
 from mubridge_host.studies.csp import Csp, covariances
+from mubridge_host.studies.scores import Scores
 from mubridge_host.studies.trials import Trials, stratified_folds, with_people_held_out
 from study_nulls import null_cohort
-from test_analysis import find
+from test_analysis import find, planted
 
 
 @pytest.fixture
@@ -98,6 +99,28 @@ def test_ica_never_sees_the_trials_that_it_is_tested_on(monkeypatch):
     every = set().union(*fitted)
     held_out = [epoch for own in fitted for epoch in every - own]
     assert len(fitted) == 5 and len(held_out) == len({*held_out}) == len(every) == 44
+
+
+def test_mains_does_not_make_the_wavelets_erase_the_rhythms(monkeypatch):
+    kept, denoise = [], ica_wavelet.denoise
+
+    def watched(epochs, rate_hz):
+        denoised = denoise(epochs, rate_hz)
+        kept.append(ica_wavelet._windows(denoised).var() / ica_wavelet._windows(epochs).var())
+        return denoised
+
+    monkeypatch.setattr(ica_wavelet, "denoise", watched)
+    raw = planted()
+    raw.apply_function(lambda values: values + 2e-4 * np.sin(2 * np.pi * 50.1 * raw.times))
+    study("ica-wavelet", raw, networks=False)
+    assert min(kept) > 0.9
+
+
+def test_people_who_score_alike_leave_doubt():
+    scores, labels = Scores("model"), np.arange(10) % 2
+    for person in "ab":
+        scores.add(("any",), person, labels, labels)
+    assert scores.parts()[0].rows[0]["low_95_percent"] == pytest.approx(83.9, abs=0.1)
 
 
 def random_people(count, trials=20, shift=0.0):

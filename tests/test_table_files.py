@@ -270,6 +270,15 @@ def test_our_own_events_do_not_double(tmp_path):
     assert timed(Recording(place.header)) == [*alone, (5, "BAD cough")]
 
 
+def test_brainvision_s_pauses_and_offset_resets_are_joins(tmp_path):
+    encoder = brainvision.Encoder(StreamInfo(NAMES, 250), "a")
+    write(tmp_path / "a.vhdr", [encoder.header()])
+    joins = ["Mk2=New Segment,,251,1,0,20260101120000000000\n", "Mk3=DC Correction,,751,1,0\n"]
+    write(tmp_path / "a.vmrk", [encoder.marker_header(), *joins], "")
+    (tmp_path / "a.eeg").write_bytes(encoder.samples([Chunk(SAMPLES)]))
+    assert timed(Recording(tmp_path / "a.vhdr")) == [(1, "BAD boundary"), (3, "BAD boundary")]
+
+
 def eeglab_fields(samples):
     events = np.array([(2.0, 251.0, 0.0), ("boundary", 751.0, 500.0)], "O,O,O")
     events.dtype.names = ("type", "latency", "duration")

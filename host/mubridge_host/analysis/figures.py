@@ -1,6 +1,7 @@
 """Evoked potentials and time-frequency maps."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -15,6 +16,7 @@ from mubridge_host.report.svg import inline
 
 #: Told apart with any colour vision.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
+_TITLE: dict[str, Any] = {"loc": "left", "fontsize": 9, "fontweight": "bold"}
 _LEAST_SCALE_DB = 1.0  # a map of next to nothing must look pale
 
 
@@ -23,8 +25,8 @@ def response_figure(
 ) -> Markup:
     def draw(figure: Figure) -> None:
         ticks = {"xlim": EPOCH_S, "xticks": range(-2, 7, 2), "xlabel": "Time from the cue (s)"}
-        ax = figure.add_axes((0.075, 0.2, 0.26, 0.68), **ticks)
-        ax.set(title="Potential", ylabel="µV")
+        ax = figure.add_axes((0.08, 0.2, 0.26, 0.68), ylabel="Amplitude (µV)", **ticks)
+        ax.set_title("Potential", **_TITLE)
         ax.axvspan(*responses.SLOW_WAVE_S, color="#eeeeee", linewidth=0)
         ax.axhline(0, color="black", linewidth=0.5)
         ax.axvline(0, color="black", linewidth=0.5)
@@ -35,13 +37,15 @@ def response_figure(
                 CURVE_TIMES_S, mean - margin, mean + margin, color=colour, alpha=0.2, lw=0
             )
             ax.plot(CURVE_TIMES_S, mean, color=colour, linewidth=1, label=site)
-        ax.legend(frameon=False, loc="lower left", handlelength=1, borderaxespad=0.1)
+        tight = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 0.8, "borderpad": 0}
+        ax.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1.03, 0.99), **tight)
 
         limit = max(np.ceil(2 * np.percentile(np.abs(power_db), 99.5)) / 2, _LEAST_SCALE_DB)
         extent = (TIMES_S[0], TIMES_S[-1], MAP_HZ[0] - 0.5, MAP_HZ[-1] + 0.5)
         images = []
-        for left, site, decibels in zip((0.41, 0.665), sites, power_db, strict=True):
-            ax = figure.add_axes((left, 0.2, 0.235, 0.68), title=f"Power at {site}", **ticks)
+        for left, site, decibels in zip((0.42, 0.665), sites, power_db, strict=True):
+            ax = figure.add_axes((left, 0.2, 0.225, 0.68), yticks=range(10, 41, 10), **ticks)
+            ax.set_title(f"Power at {site}", **_TITLE)
             scale = {"cmap": COLOURS, "vmin": -limit, "vmax": limit, "interpolation": "none"}
             images.append(
                 ax.imshow(decibels, origin="lower", extent=extent, aspect="auto", **scale)
@@ -50,22 +54,23 @@ def response_figure(
             for region in regions:
                 (start, end), (low, high) = region.seconds, region.hertz
                 ax.add_patch(Rectangle((start, low), end - start, high - low, fill=False, lw=0.6))
-            ax.set(ylabel="Hz") if len(images) == 1 else ax.set(yticks=[])
-        bar = figure.add_axes((0.912, 0.2, 0.012, 0.68), title="dB")
+            ax.set(ylabel="Frequency (Hz)") if len(images) == 1 else ax.set(yticklabels=[])
+        bar = figure.add_axes((0.91, 0.2, 0.012, 0.68))
+        bar.set_title("dB", **_TITLE)
         figure.colorbar(images[0], bar, ticks=[-limit, 0, limit])
 
     return inline(draw, (7.2, 2.3), label, layout=None)
 
 
 def strip_figure(
-    values: Sequence[np.ndarray], names: Sequence[str], unit: str, line: float | None, label: str
+    values: Sequence[np.ndarray], names: Sequence[str], unit: str, null: Sequence[float], label: str
 ) -> Markup:
-    """Each person as a dot, with the mean and standard deviation of each set."""
+    """Each person as a dot, with the mean, standard deviation and null value of each set."""
 
     def draw(figure: Figure) -> None:
         ax = figure.subplots()
-        if line is not None:
-            ax.axvline(line, color="black", linewidth=0.6, linestyle="--")
+        edges = np.arange(len(names) + 1) - 0.5
+        ax.vlines(null, edges[:-1], edges[1:], color="#555555", linewidth=0.6, linestyle="--")
         for row, own in enumerate(values):
             offsets = 0.3 * (np.arange(len(own)) * 0.618 % 1)
             ax.plot(

@@ -148,12 +148,14 @@ def _describe(people: list[Person], path: str | Path | None, folder: Path | None
         raise MubridgeError(
             f"{path} has no row for {some(absent)}. Add them, or leave them out with --files."
         )
-    described = []
+    described, is_mixed = [], len({bool(row.affected) for row in rows.values()}) > 1
     for person in people:
         row = rows.get(identity(person.name), Participant(person.name, "", ""))
         runs = tuple(replace(run, condition=_condition(run, row, folder)) for run in person.runs)
-        described.append(Person(person.name, runs, row.group or EVERYONE, row.affected))
-    patients = {person.group for person in described if person.affected} - {EVERYONE}
+        # A classifier must not pool "affected or unaffected" with "left or right".
+        unnamed = ("patients" if row.affected else "others") if is_mixed else EVERYONE
+        described.append(Person(person.name, runs, row.group or unnamed, row.affected))
+    patients = {person.group for person in described if person.affected}
     if unsided := [each.name for each in described if each.group in patients and not each.affected]:
         raise MubridgeError(
             f"{path} gives no affected side for {some(unsided)}, though others in their group "

@@ -100,9 +100,8 @@ def head_grid(
             bar = figure.colorbar(
                 colours, ax.inset_axes(box, transform=ax.transData), orientation="horizontal"
             )
-            bar.set_ticks(
-                [-limit, 0, limit], labels=[f"\u2212{limit:.2g}", unit, f"{limit:.2g}"], size=7
-            )
+            end = f"{float(f'{limit:.2g}'):g}"  # 120, not 1.2e+02
+            bar.set_ticks([-limit, 0, limit], labels=[f"\u2212{end}", f"0 {unit}", end], size=7)
         ax.set(xlim=(-left, _INCHES / scale - left), ylim=(-height - bottom, top))
 
     return inline(draw, inches, label, layout=None)

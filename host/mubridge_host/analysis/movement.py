@@ -1,6 +1,6 @@
 """A cohort's responses to movement, as tests, tables and figures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import combinations
@@ -25,10 +25,11 @@ from mubridge_host.analysis.sample import PEOPLE, Sample, contrast
 
 CONTRALATERAL, IPSILATERAL, DIFFERENCE = "Cc", "Ci", "Cc-Ci"
 _HEADLINES = (SLOW_WAVE, "mu during", "beta during")
+_BRIEF = ("group", "condition", "movement", "measure", "site", "mean", "sd", "unit", "n", "q")
 _UNITS = {measure: "µV" if measure == SLOW_WAVE else "dB" for measure in MEASURES}
 _METHOD = (
-    "Bad channels are interpolated, the EEG is re-referenced{ica}, and epochs run from -3 to 6 s "
-    "at 200 Hz. Potentials are filtered to 0.01-10 Hz, and the slow wave is their mean over "
+    "{cleaning} Epochs run from -3 to 6 s at 200 Hz. "
+    "Potentials are filtered to 0.01-10 Hz, and the slow wave is their mean over "
     "0.4-1.9 s against -2 to 0 s. Power is from complex Morlet wavelets (bandwidth 1.5, centre 1 "
     "Hz) on 0.5-40 Hz, averaged over trials and then over a region, in dB against -2.5 to -0.5 s. "
     "Left-hand trials are mirrored, so that {left} becomes contralateral (Cc) and {right} "
@@ -42,10 +43,18 @@ class _Pool:
     curves: Sample = field(default_factory=Sample)
     summed_db: np.ndarray | float = 0.0
 
+    @property
+    def power_db(self) -> np.ndarray:
+        return np.asarray(self.summed_db) / len(self.values.means)
+
+
+def _title(kind: Kind) -> str:
+    return title_of(kind.group, kind.condition, kind.movement)
+
 
 class Movement:
     def __init__(self, preparation: Preparation) -> None:
-        self._layout, self._ica = preparation.layout, preparation.ica
+        self._layout, self._cleaning = preparation.layout, preparation.description
         self._people: list[Row] = []
         self._pools: dict[Kind, _Pool] = {}
 
@@ -63,21 +72,9 @@ class Movement:
 
     def sections(self) -> list[Section]:
         headlines = [row for row in self.tests() if row["measure"] in _HEADLINES]
-        brief = (
-            "group",
-            "condition",
-            "movement",
-            "measure",
-            "site",
-            "mean",
-            "sd",
-            "unit",
-            "n",
-            "q",
-        )
         summary = Table(
             "summary",
-            [{column: row[column] for column in brief} for row in headlines],
+            [{column: row[column] for column in _BRIEF} for row in headlines],
             "The main figures. Bold rows have q < 0.05. Negative dB is desynchronisation.",
             is_printed=True,
         )
@@ -94,12 +91,12 @@ class Movement:
             "Spreads are compared by Pitman and Morgan's test if paired, or else by the F test.",
         )
         left, right = self._layout.hand_sites
-        ica = ", ICA removes eye and heart components" * self._ica
+        method = _METHOD.format(cleaning=self._cleaning, left=left, right=right)
         return [
-            Section("Summary", [summary, *self._spread()]),
+            Section("Slow waves and desynchronisation", [summary, *self._spread()]),
             *(self._pictures(number, kind) for number, kind in enumerate(self._pools, 1)),
-            Section("Tests", [tests, comparisons, *self._data_tables()]),
-            people_section(self._people, _METHOD.format(ica=ica, left=left, right=right)),
+            Section("Tests", [tests, comparisons, *self._long_tables()]),
+            people_section(self._people, method),
         ]
 
     def _sites(self, kind: Kind) -> dict[str, int]:
@@ -125,9 +122,12 @@ class Movement:
         for measure, site, values in self._site_values(kind, sample.observations):
             yield {
                 **asdict(kind),
-                **{"measure": measure, "site": site, "mean": float(values.mean())},
+                "measure": measure,
+                "site": site,
+                "mean": float(values.mean()),
                 "sd": float(statistics.deviation(values)),
-                **{"unit": _UNITS[measure], "n": sample.size},
+                "unit": _UNITS[measure],
+                "n": sample.size,
                 **t_columns(statistics.against_zero(values)),
             }
 
@@ -144,9 +144,10 @@ class Movement:
             for site, channel in self._sites(first).items():
                 one, other = pair.first[:, index, channel], pair.second[:, index, channel]
                 row = {
-                    "first": title_of(*asdict(first).values()),
-                    "second": title_of(*asdict(second).values()),
-                    **{"measure": measure, "site": site},
+                    "first": _title(first),
+                    "second": _title(second),
+                    "measure": measure,
+                    "site": site,
                     "difference": float(test.mean[index, channel]),
                     "unit": _UNITS[measure],
                     "test": "paired" if pair.is_paired else f"Welch, {pair.across}",
@@ -154,10 +155,8 @@ class Movement:
                     "q": np.nan,
                 }
                 if pair.across == PEOPLE:
-                    row["first_sd"], row["second_sd"] = (
-                        float(one.std(ddof=1)),
-                        float(other.std(ddof=1)),
-                    )
+                    row["first_sd"] = float(statistics.deviation(one))
+                    row["second_sd"] = float(statistics.deviation(other))
                     row["spread_p"] = statistics.spread_p(one, other, pair.is_paired)
                 rows.append(row)
         rows = with_q(rows)
@@ -171,22 +170,16 @@ class Movement:
             return []
         site = self._sites(kinds[0])[CONTRALATERAL]
         values = [self._pools[kind].values.observations[:, 0, site] for kind in kinds]
-        names = [title_of(*asdict(kind).values()) for kind in kinds]
+        names, zeros = list(map(_title, kinds)), [0.0] * len(kinds)
         caption = "How much people differ: each one's slow wave at Cc, with the mean and SD."
-        draw = partial(figures.strip_figure, values, names, "Slow wave at Cc (µV)", 0, caption)
+        draw = partial(figures.strip_figure, values, names, "Slow wave at Cc (µV)", zeros, caption)
         return [Picture("spread", draw, caption)]
 
     def _pictures(self, number: int, kind: Kind) -> Section:
-        pool, title, sites = self._pools[kind], title_of(*asdict(kind).values()), self._sites(kind)
+        pool, title, sites = self._pools[kind], _title(kind), self._sites(kind)
         curves = statistics.against_zero(pool.curves.observations)
-        power_db, regions = (
-            pool.summed_db / len(pool.values.means),
-            responses.regions(kind.condition),
-        )
-        label = f"Potentials and power: {title}"
-        response = partial(
-            figures.response_figure, curves, np.asarray(power_db), [*sites], regions, label
-        )
+        regions, label = responses.regions(kind.condition), f"Potentials and power: {title}"
+        response = partial(figures.response_figure, curves, pool.power_db, [*sites], regions, label)
         test = statistics.against_zero(pool.values.observations)
         spans = [responses.SLOW_WAVE_S, *(region.seconds for region in regions)]
         row = [
@@ -210,50 +203,43 @@ class Movement:
             ],
         )
 
-    def _data_tables(self) -> list[Table]:
-        each, channels, curves, power = [], [], [], []
-        for kind, pool in self._pools.items():
-            own, sites = asdict(kind), list(self._sites(kind))
-            for person, means in pool.values.means.items():
-                who = {"person": person, **own, "trials": pool.values.trials[person]}
-                each += [
-                    {
-                        **who,
-                        "measure": measure,
-                        "site": site,
-                        "value": float(v),
-                        "unit": _UNITS[measure],
-                    }
-                    for measure, site, v in self._site_values(kind, means)
-                ]
-            test = statistics.against_zero(pool.values.observations)
-            for index, measure in enumerate(MEASURES):
-                where = {**own, "measure": measure, "unit": _UNITS[measure]}
-                channels += channel_rows(where, self._layout, test, index, test.p[index])
-            test = statistics.against_zero(pool.curves.observations)
-            low, high = test.mean - test.margin, test.mean + test.margin
-            for site, *columns in zip(
-                sites, test.mean.tolist(), low.tolist(), high.tolist(), strict=True
-            ):
-                curves += [
-                    {
-                        **own,
-                        "site": site,
-                        "time_s": time_s,
-                        "mean_uv": mean,
-                        "low_95": a,
-                        "high_95": b,
-                    }
-                    for time_s, mean, a, b in zip(
-                        responses.CURVE_TIMES_S.tolist(), *columns, strict=True
-                    )
-                ]
-            power_db = np.asarray(pool.summed_db) / len(pool.values.means)
-            names = [f"db_at_{hertz:g}_hz" for hertz in responses.MAP_HZ]
-            for site, by_time in zip(sites, power_db.transpose(0, 2, 1).tolist(), strict=True):
-                power += [
-                    {**own, "site": site, "time_s": time_s, **dict(zip(names, values, strict=True))}
-                    for time_s, values in zip(responses.TIMES_S.tolist(), by_time, strict=True)
-                ]
-        tables = {"each-person": each, "channels": channels, "potentials": curves, "power": power}
-        return [Table(name, rows) for name, rows in tables.items()]
+    def _long_tables(self) -> Iterator[Table]:
+        for name, rows in (
+            ("each-person", self._person_rows),
+            ("channels", self._channel_rows),
+            ("potentials", self._potential_rows),
+            ("power", self._power_rows),
+        ):
+            yield Table(name, [row for kind in self._pools for row in rows(kind)])
+
+    def _person_rows(self, kind: Kind) -> Iterator[Row]:
+        sample = self._pools[kind].values
+        for person, means in sample.means.items():
+            who = {"person": person, **asdict(kind), "trials": sample.trials[person]}
+            for measure, site, value in self._site_values(kind, means):
+                where = {**who, "measure": measure, "site": site}
+                yield {**where, "value": float(value), "unit": _UNITS[measure]}
+
+    def _channel_rows(self, kind: Kind) -> Iterator[Row]:
+        test = statistics.against_zero(self._pools[kind].values.observations)
+        for index, measure in enumerate(MEASURES):
+            where = {**asdict(kind), "measure": measure, "unit": _UNITS[measure]}
+            yield from channel_rows(where, self._layout, test, index, test.p[index])
+
+    def _potential_rows(self, kind: Kind) -> Iterator[Row]:
+        test = statistics.against_zero(self._pools[kind].curves.observations)
+        curves = np.stack([test.mean, test.mean - test.margin, test.mean + test.margin], axis=1)
+        return self._timed(kind, responses.CURVE_TIMES_S, ("mean_uv", "low_95", "high_95"), curves)
+
+    def _power_rows(self, kind: Kind) -> Iterator[Row]:
+        names = [f"db_at_{hertz:g}_hz" for hertz in responses.MAP_HZ]
+        return self._timed(kind, responses.TIMES_S, names, self._pools[kind].power_db)
+
+    def _timed(
+        self, kind: Kind, times_s: np.ndarray, names: Sequence[str], values: np.ndarray
+    ) -> Iterator[Row]:
+        """From (sites, names, times)."""
+        for site, own in zip(self._sites(kind), values, strict=True):
+            where = {**asdict(kind), "site": site}
+            for time_s, cells in zip(times_s.tolist(), own.T.tolist(), strict=True):
+                yield {**where, "time_s": time_s, **dict(zip(names, cells, strict=True))}

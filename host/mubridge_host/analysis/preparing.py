@@ -77,6 +77,15 @@ class Preparation:
     seed: int
     reading: Mapping[str, Any]
 
+    @property
+    def description(self) -> str:
+        """For a report's method."""
+        names = self.layout.reference
+        reference = f"the average of {len(names)} electrodes" if names[2:] else " and ".join(names)
+        reference = reference or "the recording's own"
+        ica = " ICA then removes eye and heart components." * self.ica
+        return f"Bad channels are interpolated, and the reference is {reference}.{ica}"
+
     def days(
         self, person: Person, account: Account, is_trial: Callable[[Cue], object] = bool
     ) -> Iterator[Prepared]:
@@ -106,10 +115,8 @@ class Preparation:
             matrix = reference_matrix(channels, self.layout.reference) @ matrix
         if self.ica:
             joined = np.hstack([signal.samples[:, ~signal.unusable] for signal in spectral])
-            eeg, leads = (
-                matrix.astype(np.float32) @ joined[: first.eeg],
-                signals.artefact_leads(joined, first),
-            )
+            eeg = matrix.astype(np.float32) @ joined[: first.eeg]
+            leads = signals.artefact_leads(joined, first)
             ica = fit_ica(eeg, self.rate_hz, channels, **leads, seed=self.seed)
             account.removed.update(ica.rejected.values())
             matrix = ica.matrix @ matrix

@@ -33,6 +33,10 @@ class Region:
     seconds: Span
 
 
+def is_passive(condition: str) -> bool:
+    return PASSIVE in condition
+
+
 def regions(condition: str) -> tuple[Region, ...]:
     """Beta rebounds sooner after a passive movement."""
     theta, mu, beta = (3, 7), (8, 13), (15, 28)
@@ -42,7 +46,7 @@ def regions(condition: str) -> tuple[Region, ...]:
         Region("beta during", beta, (0.5, 2.0)),
         Region("theta after", theta, (2.0, 2.2)),
         Region("mu after", mu, (3.2, 4.0)),
-        Region("beta after", beta, (2.1, 3.1) if PASSIVE in condition.split() else (2.6, 3.6)),
+        Region("beta after", beta, (2.1, 3.1) if is_passive(condition) else (2.6, 3.6)),
     )
 
 

@@ -21,6 +21,7 @@ Span = tuple[float, float]
 BUTTERWORTH_ORDER = 4
 _BLOCK_VALUES = 2**22
 _RESAMPLER_REACH = 10  # samples of the slower rate, each way
+_SMEAR_SECONDS = 0.1  # how far resampling spreads a jump
 _FEWEST_FINITE = 0.5  # of a channel's samples; with less it is a bad channel, not a dropout
 
 
@@ -169,23 +170,46 @@ def _load(
     marked = electrodes.shared(channels, recording.bad_channels)
     is_bad = [n not in present or n in marked or broken[row] for row, n in enumerate(channels)]
     unusable = np.asarray(lost[: len(channels)][~np.array(is_bad)].any(axis=0))
-    per_second, classes = recording.rate_hz * up / down, dict(run.classes)
+    per_second = recording.rate_hz * up / down
+    unusable |= _marked_bad(recording, per_second, length)
+    _hold_level(samples, _marked_bad(recording, per_second, length, _SMEAR_SECONDS))
+    bad = tuple(name for name, bad in zip(channels, is_bad, strict=True) if bad)
+    cues = _cues(run, recording, per_second)
+    return Signal(samples, len(channels), len(eog), rate_hz, cues, unusable, bad)
+
+
+def _cues(run: Run, recording: Recording, rate_hz: float) -> tuple[Cue, ...]:
+    classes = dict(run.classes)
     cues: dict[int, Cue] = {}
     for event in recording.events:
-        sample = round(event.onset_s * per_second)
+        if event.label in classes and not event.is_bad:
+            cue = Cue(classes[event.label], round(event.onset_s * rate_hz))
+            if cues.setdefault(cue.sample, cue) != cue:
+                raise MubridgeError(
+                    f"In {recording.name}, two classes start at {event.onset_s:.2f} s. Leave one "
+                    "out of --events."
+                )
+    return tuple(cues.values())
+
+
+def _marked_bad(
+    recording: Recording, rate_hz: float, length: int, margin_s: float = 0.0
+) -> np.ndarray:
+    marked = np.zeros(length, bool)
+    for event in recording.events:
         if event.is_bad:
-            unusable[max(sample, 0) : max(sample + round(event.duration_s * per_second) + 1, 0)] = (
-                True
-            )
-        elif (name := classes.get(event.label)) and cues.setdefault(
-            sample, Cue(name, sample)
-        ).name != name:
-            raise MubridgeError(
-                f"In {recording.name}, two classes start at {event.onset_s:.2f} s. Leave one out "
-                "of --events."
-            )
-    bad = tuple(name for name, bad in zip(channels, is_bad, strict=True) if bad)
-    return Signal(samples, len(channels), len(eog), rate_hz, (*cues.values(),), unusable, bad)
+            first = round((event.onset_s - margin_s) * rate_hz)
+            last = first + round((event.duration_s + 2 * margin_s) * rate_hz)
+            marked[max(first, 0) : max(last + 1, 0)] = True
+    return marked
+
+
+def _hold_level(samples: np.ndarray, held: np.ndarray) -> None:
+    """Takes out all change there. A 0.01 Hz filter would spread a jump over minutes of trials."""
+    for row in samples if held.any() else ():
+        steps = np.diff(row.astype(float), prepend=0)
+        steps[held] = 0
+        row[:] = np.cumsum(steps)
 
 
 def _bridge(block: np.ndarray) -> dict[int, np.ndarray]:

@@ -18,9 +18,13 @@ class TTest:
     freedom: np.ndarray | float
 
     @property
-    def t(self) -> np.ndarray:
+    def _known_error(self) -> np.ndarray:
         """NaN where the observations are all alike, but for rounding."""
-        return self.mean / np.where(self.error > 1e-9 * np.abs(self.mean), self.error, np.nan)
+        return np.where(self.error > 1e-9 * np.abs(self.mean), self.error, np.nan)
+
+    @property
+    def t(self) -> np.ndarray:
+        return self.mean / self._known_error
 
     @property
     def p(self) -> np.ndarray:
@@ -33,7 +37,7 @@ class TTest:
     @property
     def margin(self) -> np.ndarray:
         """Half of the 95% interval."""
-        return self.error * special.stdtrit(self.freedom, 0.975)
+        return self._known_error * special.stdtrit(self.freedom, 0.975)
 
 
 def deviation(values: np.ndarray) -> np.ndarray:

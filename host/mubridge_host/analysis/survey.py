@@ -10,11 +10,7 @@ import numpy as np
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
 from mubridge_host.analysis import physionet
-from mubridge_host.analysis.people import (
-    Run,
-    Wanted,
-    some,
-)
+from mubridge_host.analysis.people import Run, Wanted, some
 from mubridge_host.events import find_labels
 from mubridge_host.recording import Recording
 
@@ -96,9 +92,9 @@ class Survey:
             }
         classes: dict[str, str] = {}
         for text, name in typed.items():
-            for label in (
-                find_labels(text, labels, recording.name) if self._wanted.accepts(name) else ()
-            ):
+            if not self._wanted.accepts(name):
+                continue
+            for label in find_labels(text, labels, recording.name):
                 self._unfound.discard(text)
                 if classes.setdefault(label, name) != name:
                     raise MubridgeError(f"--events gives {label} two classes. Give it one.")
@@ -106,11 +102,10 @@ class Survey:
 
     def check(self, notes: list[str]) -> None:
         if self._unfound or not self.rates_hz:
-            lacking = (
-                f"event {some(sorted(self._unfound))}" if self._unfound else "cue that this knows"
-            )
+            unfound = some(sorted(self._unfound))
+            lacking = f"the event {unfound}" if unfound else "an event that names its movement"
             raise MubridgeError(
-                f"No recording has the {lacking}. Their events are "
+                f"No recording has {lacking}. Their events are "
                 f"{some(sorted(self._labels), _LABELS_SHOWN) or 'none'}. Give --events like "
                 f"{self._wanted.example}."
             )

@@ -19,6 +19,9 @@ from mubridge_host.readers import compression
 from mubridge_host.readers.contents import Channel, Contents, kind_by_name
 from mubridge_host.readers.hints import Hints
 
+# EEGLAB's mark where data was cut out; BrainVision's after a pause, or a reset of its offsets.
+_JOINS = ("boundary", "New Segment/", "DC Correction/")
+
 
 @contextmanager
 def explained(name: str) -> Iterator[list[warnings.WarningMessage]]:
@@ -89,11 +92,11 @@ def read(path: Path, hints: Hints) -> Contents:
     if any("does not match the file size" in str(warning.message) for warning in caught):
         note = f"{path.name} is not as long as its header says; using the samples that it has."
         contents = replace(contents, notes=(note,))
-    if path.suffix.lower() == ".set":
-        # EEGLAB marks where data was cut out, and gives the length of what is no longer there.
+    if path.suffix.lower() in (".set", ".vhdr"):
+        # A join has no length: EEGLAB gives that of what is no longer there.
         events = (
             Event(event.onset_s, BOUNDARY)
-            if event.label == "boundary"
+            if event.label in _JOINS
             else replace(event, label=plain_label(event.label))
             for event in contents.events
         )

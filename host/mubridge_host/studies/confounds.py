@@ -17,6 +17,7 @@ from mubridge_host.audit.exposure import Exposure
 from mubridge_host.audit.features import BASELINE_STEPS, STEP_SECONDS
 from mubridge_host.studies.trials import Trials
 
+PROBES = "probes"  #: as a reader of trials, beside the models
 _ALL_SLOW = Exposure(True, "the networks read every channel's slow waves", by_choice=True)
 _EXPOSURES = {
     "frontal": _ALL_SLOW,
@@ -94,10 +95,8 @@ class Probes:
             kept = np.sort(chance.permutation(kept)[:most])
             values.append(own.values(0, kept))
             labels.append(own.labels[kept])
-        rows = []
-        for key, probe in self.judge(np.concatenate(values), np.concatenate(labels))[
-            "probes"
-        ].items():
+        rows, together = [], self.judge(np.concatenate(values), np.concatenate(labels))
+        for key, probe in together["probes"].items():
             found = sum(own[key]["finding"] == "found" for own in alone)
             often = binom.sf(found - 1, len(people), audit.SIGNIFICANCE) <= audit.SIGNIFICANCE
             measured = [own[key]["accuracy"] for own in alone if not own[key]["not_measured"]]

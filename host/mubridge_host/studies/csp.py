@@ -60,9 +60,8 @@ class Csp:
         level = np.trace(means, axis1=1, axis2=2)[:, None, None] / means.shape[1] + _SILENT
         means = (1 - SHRINKAGE) * means + SHRINKAGE * level * np.eye(means.shape[1])
         filters = csp_filters(means, self.per_end)
-        return FixedPoint.quantise(filters).real if self.fixed else filters, means.sum(
-            axis=0
-        ) @ filters
+        patterns = means.sum(axis=0) @ filters
+        return FixedPoint.quantise(filters).real if self.fixed else filters, patterns
 
     def scores(
         self, people: Sequence[Trials], classifiers: Mapping[str, Classifier]

@@ -17,7 +17,7 @@ from mubridge_host.analysis.responses import PASSIVE, RATE_HZ, SIDES, Kind, Resp
 from mubridge_host.analysis.results import Section
 from mubridge_host.analysis.rows import Row, title_of
 from mubridge_host.studies import csp
-from mubridge_host.studies.confounds import Probes
+from mubridge_host.studies.confounds import PROBES, Probes
 from mubridge_host.studies.csp import CSP_LDA, Csp
 from mubridge_host.studies.scores import EEGNET, Scores, other_data, published_table
 from mubridge_host.studies.settings import Settings
@@ -37,7 +37,6 @@ NETWORK_HZ, NETWORK_S = (0.01, 100.0), (-0.5, 3.0)
 FOLDS = 10
 WITHIN, ACROSS = "within", "across"
 HEALTHY, STROKE, VOLUNTARY = "healthy", "stroke", "voluntary"
-_PROBES = "probes"
 _FEWEST_CSP_CHANNELS = 8
 _PUBLISHED_PERCENT = {  # CSP-LDA, then EEGNet
     (HEALTHY, VOLUNTARY, WITHIN): ("not given", "58.38 (paradigm not stated)"),
@@ -98,7 +97,7 @@ class _Work:
             for reader, parts in each.values.items():
                 whole = Trials(labels, folds, (np.concatenate(parts),))
                 parts.clear()
-                if reader != _PROBES:
+                if reader != PROBES:
                     predicted[condition, reader] = self.model(reader).predictions([whole])
                 trials[condition][reader] = whole.shelved(self.settings.scratch)
         return _Found(account, measured, trials, predicted)
@@ -123,7 +122,7 @@ class _Work:
             windows -= windows[..., : round(-NETWORK_S[0] * RATE_HZ)].mean(axis=2, keepdims=True)
             values |= {
                 EEGNET: windows,
-                _PROBES: self.probes.read(recorded, read, cues, NETWORK_S[1]),
+                PROBES: self.probes.read(recorded, read, cues, NETWORK_S[1]),
             }
         conditions, sides = np.array(
             [responses.read_class(prepared.run.condition, c.name) for c in cues]
@@ -169,7 +168,7 @@ def run(cohort: Cohort, settings: Settings, notes: list[str]) -> list[Section]:
     if tasks:
         sections.append(Section("Which hand moved", [_METHOD, *scores.parts()]))
     if tasks and settings.networks:
-        probed = {task: [own[_PROBES] for own in people.values()] for task, people in tasks.items()}
+        probed = {task: [own[PROBES] for own in people.values()] for task, people in tasks.items()}
         sections.append(work.probes.section(probed, notes))
     return sections + movement.sections()
 
@@ -206,14 +205,14 @@ def _csp_channels(channels: Sequence[str], notes: list[str]) -> tuple[str, ...]:
 
 
 def _paradigm(condition: str) -> str:
-    return PASSIVE if PASSIVE in condition.split() else VOLUNTARY
+    return PASSIVE if responses.is_passive(condition) else VOLUNTARY
 
 
 def _remarks(
     cohort: Cohort, tests: Sequence[Row], tasks: Mapping[tuple[str, str], Mapping[Person, object]]
 ) -> Iterator[str]:
     conditions = sorted({row["condition"] for row in tests})
-    if others := [each for each in conditions if not {PASSIVE, VOLUNTARY} & {*each.split()}]:
+    if others := [each for each in conditions if _paradigm(each) not in each]:
         named = some([each or "unnamed" for each in others])
         yield f"The trials of this condition stand for the study's voluntary arm: {named}."
     if any(physionet.task_of(run.source) for run in cohort.runs):
@@ -239,14 +238,11 @@ def _remarks(
 def _slow_waves(tests: Sequence[Row], cohort: Cohort) -> Iterator[Row]:
     for row in tests:
         published = _PUBLISHED_UV.get((_paradigm(row["condition"]), row["site"]))
-        if published and (row["measure"], row["movement"]) == (
-            responses.SLOW_WAVE,
-            responses.BOTH_HANDS,
-        ):
+        is_wave = row["measure"] == responses.SLOW_WAVE and row["movement"] == responses.BOTH_HANDS
+        if published and is_wave:
+            wave = f"slow wave at {row['site']} (µV)"
             yield {
-                "figure": title_of(
-                    row["group"], row["condition"], f"slow wave at {row['site']} (µV)"
-                ),
+                "figure": title_of(row["group"], row["condition"], wave),
                 "ours": f"{row['mean']:.2f} ± {row['sd']:.2f} ({row['n']})",
                 "published": published,
                 "published_for": f"{HEALTHY}, {_paradigm(row['condition'])}",

@@ -25,9 +25,8 @@ _IN_A_ROW = 8
 class Example:
     person: str
     ica: Ica
-    stages: tuple[
-        np.ndarray, ...
-    ]  #: a held-out epoch: as it was, after ICA, after the wavelets too
+    #: A held-out epoch: as it was, after ICA, and after the wavelets too.
+    stages: tuple[np.ndarray, ...]
     rate_hz: float
 
     @classmethod
@@ -66,18 +65,18 @@ def pictures(
         """Signs and sizes are arbitrary, so each map's largest value is made 1."""
         peaks = columns[np.abs(columns).argmax(axis=0), range(columns.shape[1])]
         heads = [
-            Head(each, None, "relative", title)
-            for each, title in zip((columns / peaks).T, titles, strict=True)
+            Head(each, title=title) for each, title in zip((columns / peaks).T, titles, strict=True)
         ]
         grid = [heads[first : first + _IN_A_ROW] for first in range(0, len(heads), _IN_A_ROW)]
         return head_grid(grid, placed, label=label)
 
     mixing, rejected = example.ica.mixing[rows], example.ica.rejected
     titles = [f"{n + 1} {rejected.get(n, '')}".strip() for n in range(mixing.shape[1])]
+    scaled = "Each map is scaled to its largest value."
     components = (
-        f"The components of {example.person} in the first fold. Those with a word are removed."
+        f"The components of {example.person} in the first fold; those named are removed. {scaled}"
     )
-    learnt = "The CSP patterns of all people together, in the first fold."
+    learnt = f"The CSP patterns of all people together, in the first fold. {scaled}"
     half = patterns.shape[1] // 2
     weaker = [f"weaker for {SIDES[index >= half]}" for index in range(patterns.shape[1])]
     return [

@@ -13,7 +13,7 @@ from mubridge_host.analysis.results import Section, Table
 from mubridge_host.analysis.rows import Row, people_section, title_of, with_q
 from mubridge_host.analysis.signals import Cue, Signal
 from mubridge_host.studies import csp, navigation_maps
-from mubridge_host.studies.confounds import Probes
+from mubridge_host.studies.confounds import PROBES, Probes
 from mubridge_host.studies.csp import CSP_LDA, Csp
 from mubridge_host.studies.navigation_maps import ACTIONS, AOMI, MI, PHASES, WINDOW_S, Maps
 from mubridge_host.studies.scores import EEGNET, Scores, other_data, published_table
@@ -38,7 +38,6 @@ HIERARCHY, TWO, FOUR = "hierarchy", "2 classes", "4 classes"
 #: From the beep: when standing and AOMI start, unless they are marked within a second of that.
 STANDING_AT_S, AOMI_AT_S = -3.0, 2.0
 _TRIAL_S = (STANDING_AT_S, AOMI_AT_S + WINDOW_S[1])
-_PROBES = "probes"
 _METHOD = (
     "Two classes are standing and forward, from the forward trials. Four add left and right, with "
     "the standing of every third trial of each action. The networks read 1-40 Hz at 100 Hz, with "
@@ -94,11 +93,8 @@ class _Work:
         actions: dict[str, list[int]] = {}
         values: dict[str, dict[str, list[np.ndarray]]] = {}
         for prepared in self.preparation.days(person, account, _action):
-            condition, spectral, recorded = (
-                prepared.run.condition,
-                prepared.spectral,
-                prepared.recorded,
-            )
+            condition = prepared.run.condition
+            spectral, recorded = prepared.spectral, prepared.recorded
             for action in ACTIONS:
                 if beeps := [cue for cue in prepared.cues if _action(cue) == action]:
                     epochs = spectral.epochs(_windows(spectral, beeps), WINDOW_S)
@@ -110,9 +106,8 @@ class _Work:
                 actions.setdefault(condition, []).extend(
                     ACTIONS.index(_action(cue)) for cue in beeps
                 )
-                for reader, own in self._read(
-                    recorded.only_eeg(), _windows(recorded, beeps)
-                ).items():
+                read = self._read(recorded.only_eeg(), _windows(recorded, beeps))
+                for reader, own in read.items():
                     values.setdefault(condition, {}).setdefault(reader, []).append(_by_trial(own))
         decibels = {
             key: navigation_maps.against_standing(np.concatenate(parts))
@@ -128,8 +123,8 @@ class _Work:
             for (classes, phase), trials in _tasks(np.array(own), joined):
                 for model, found in self._classify(classes, trials):
                     predicted[condition, classes, model, phase] = trials[CSP_LDA].labels, found
-                if _PROBES in trials:
-                    probed[condition, classes, phase] = trials[_PROBES].shelved(
+                if PROBES in trials:
+                    probed[condition, classes, phase] = trials[PROBES].shelved(
                         self.settings.scratch
                     )
         return _Found(account, decibels, predicted, probed)
@@ -138,7 +133,7 @@ class _Work:
         values = {CSP_LDA: csp.covariances(eeg.filtered(*csp.BAND_HZ).epochs(starts, WINDOW_S))}
         if self.settings.networks:
             values[EEGNET] = eeg.filtered(*NETWORK_HZ).epochs(starts, WINDOW_S)[..., ::NETWORK_STEP]
-            values[_PROBES] = self.probes.read(
+            values[PROBES] = self.probes.read(
                 eeg, self.preparation.layout.read, starts, WINDOW_S[1]
             )
         return values
@@ -219,9 +214,7 @@ def run(cohort: Cohort, settings: Settings, notes: list[str]) -> list[Section]:
         notes.append(f"Nothing is classified: that takes {FEWEST_TRIALS} forward trials or more.")
     if probed:
         sections.append(work.probes.section(probed, notes))
-    method = navigation_maps.METHOD.format(
-        ica=", ICA removes eye and heart components" * settings.ica
-    )
+    method = navigation_maps.METHOD.format(cleaning=preparation.description)
     return [*sections, *maps.sections(), people_section(people, method)]
 
 

@@ -20,7 +20,7 @@ ACTIONS = ("forward", "left", "right")
 WINDOW_S = (0.0, 2.0)
 BANDS_HZ = {"delta": (2, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30)}
 METHOD = (
-    "For the maps, bad channels are interpolated, the EEG is re-referenced{ica}, and it is "
+    "This is for the maps alone. {cleaning} The EEG is "
     "filtered to 0.5-40 Hz at 200 Hz. Each 2 s window's power is by Welch's method (Hann, 1 s, "
     "half overlapped). It is averaged over a band and over trials, and given in dB against "
     "standing. A channel's t-test is one-tailed, for desynchronisation, with Benjamini-Hochberg "
@@ -64,24 +64,12 @@ class Maps:
             for action, test in zip(actions, found, strict=True):
                 grid.append([])
                 for index in np.ndindex(len(PHASES), len(BANDS_HZ)):
-                    where = {
-                        "action": action,
-                        "phase": PHASES[index[0]],
-                        "band": [*BANDS_HZ][index[1]],
-                    }
-                    rows = channel_rows(
-                        {**whose, **where, "unit": "dB"},
-                        self._layout,
-                        test,
-                        index,
-                        test.p_below_zero[index],
-                    )
-                    q, title = (
-                        np.array([row["q"] for row in rows]),
-                        f"{where['phase']}\n{where['band']}",
-                    )
-                    grid[-1].append(heads.Head(test.mean[index], q, "dB", title * (len(grid) == 1)))
-                    channels += rows
+                    phase, band = PHASES[index[0]], [*BANDS_HZ][index[1]]
+                    p, title = test.p_below_zero[index], f"{phase}\n{band}" * (len(grid) == 1)
+                    where = {**whose, "action": action, "phase": phase, "band": band, "unit": "dB"}
+                    channels += channel_rows(where, self._layout, test, index, p)
+                    q = statistics.q_values(p)
+                    grid[-1].append(heads.Head(test.mean[index], q, "dB", title))
             means = title_of(group, condition, f"means of {samples[actions[0]].size}")
             caption = f"Power against standing: {means}. Blue is desynchronisation. {heads.MARKS}"
             draw = partial(heads.head_grid, grid, self._layout.shown, actions, label=caption)
@@ -115,9 +103,8 @@ class Maps:
             }
             values[f"{AOMI} - {MI}"] = values[AOMI] - values[MI]
             for name, own in zip(PHASES, phases, strict=True) if left.any() else ():
-                values[f"{name}, left - right"] = own[:, left].mean(axis=1) - own[:, right].mean(
-                    axis=1
-                )
+                lateral = own[:, left].mean(axis=1) - own[:, right].mean(axis=1)
+                values[f"{name}, left - right"] = lateral
             for measure, own in values.items():
                 row = {
                     "action": action,

@@ -8,7 +8,7 @@ import numpy as np
 
 from mubridge_host.analysis import figures, statistics
 from mubridge_host.analysis.results import Picture, Table
-from mubridge_host.analysis.rows import Row, title_of
+from mubridge_host.analysis.rows import Row, t_columns, title_of
 from mubridge_host.scoring import wilson_interval
 
 EEGNET = "EEGNet"
@@ -45,18 +45,13 @@ class Scores:
         """A paired t-test over people, in points."""
         ours, others = self.accuracies(setting), self.accuracies(over)
         test = statistics.against_zero(np.array([ours[n] - others[n] for n in ours if n in others]))
-        mean, margin = float(test.mean), float(test.margin)
-        return {
-            "points": mean,
-            "low_95": mean - margin,
-            "high_95": mean + margin,
-            "p": float(test.p),
-        }
+        return {"points": float(test.mean), **t_columns(test)}
 
     def parts(self) -> list[Table | Picture]:
         caption = (
-            "Held-out accuracy: the mean over people, with its 95% interval. For one person the "
-            "interval is Wilson's, over trials. Chance is the share of the commonest class."
+            "Held-out accuracy: the mean over people, with its 95% interval. For one person, or "
+            "people who score alike, it is Wilson's, over trials. Chance is the share of the "
+            "commonest class."
         )
         each = [
             {"person": person, **self._named(setting), **row}
@@ -64,15 +59,14 @@ class Scores:
             for person, row in people.items()
         ]
         values = [np.array([*self.accuracies(setting).values()]) for setting in self._rows]
-        label = "Each person's accuracy, with the mean and SD."
+        label = "Each person's accuracy, with the mean and SD. The dashed line is chance."
         names = [title_of(*setting) for setting in self._rows]
+        summary = list(map(self._summary, self._rows))
+        chance = [row["chance_percent"] for row in summary]
+        draw = partial(figures.strip_figure, values, names, "Accuracy (%)", chance, label)
         return [
-            Table("accuracy", list(map(self._summary, self._rows)), caption, is_printed=True),
-            Picture(
-                "accuracy",
-                partial(figures.strip_figure, values, names, "Accuracy (%)", None, label),
-                label,
-            ),
+            Table("accuracy", summary, caption, is_printed=True),
+            Picture("accuracy", draw, label),
             Table("accuracy-each-person", each),
         ]
 
@@ -84,8 +78,9 @@ class Scores:
         values = np.array([row["accuracy_percent"] for row in rows])
         mean, margin = values.mean(), statistics.against_zero(values).margin
         bounds = np.clip([mean - margin, mean + margin], 0, 100)
-        if len(rows) == 1:
-            bounds = 100 * np.array(wilson_interval(rows[0]["correct"], rows[0]["trials"]))
+        if np.isnan(margin):
+            correct, trials = (sum(row[key] for row in rows) for key in ("correct", "trials"))
+            bounds = 100 * np.array(wilson_interval(correct, trials))
         return {
             **self._named(setting),
             "people": len(rows),
