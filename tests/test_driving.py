@@ -2,7 +2,9 @@
 
 import math
 import random
+from datetime import date, timedelta
 from itertools import groupby
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,11 +13,12 @@ from hypothesis import strategies as st
 from driving_trials import chance_unlocks
 from kits import kit
 from mubridge import Bundle, Decision, MubridgeError
-from mubridge.driving import check
+from mubridge.driving import check, tries
 from mubridge.driving.driver import Driver
+from mubridge.driving.menus import Menus
 from mubridge.driving.moves import MOVES, STAND
 from mubridge.driving.ride import Ride
-from mubridge.driving.schemes import Menus, schemes_for
+from mubridge.driving.schemes import schemes_for
 from mubridge.emulator.chair import RADIUS_METRES, VirtualChair
 from mubridge.guard.faults import Fault
 from mubridge.status import Status
@@ -318,6 +321,43 @@ def test_only_a_clean_hop_drives_and_only_for_one_move_s_time(scheme, script):
             assert command == STAND or kind in ("rest", "fire")
             driven = 0 if command == STAND else driven + 1
             assert driven <= hops(max(move.seconds for move in MOVES.values()))
+
+
+def run_check(bundle, scheme="two", missed=0, efforts=check.EFFORTS + 1):
+    """A new start of `run`, whose rider misses the first efforts, and which may be cut short."""
+    ride, ready = Ride(bundle, scheme), Status(True, protocol.READY)
+    classes, shown, age = CLASSES["two"], None, 0
+    while ride.check and not ride.check.result.reason and ride.check.result.efforts < efforts:
+        age, shown = age + 1 if ride.announcement == shown else 0, ride.announcement
+        name = shown.choices[0][0] if shown.choices else "rest"
+        answers = shown.choices and age == 45 and ride.check.result.efforts >= missed
+        made = decision(classes, name, command=name if answers else None)
+        assert ride.step(made, ready, True) == STAND
+    return ride
+
+
+def test_restarting_a_run_gives_no_more_tries(monkeypatch):
+    bundle = Bundle.load("builtin:hands-8")
+    assert run_check(bundle, missed=1).driver
+    assert "(2 of 12 efforts, 0 of 4 quiet" in run_check(bundle, efforts=2).announcement.detail
+    assert run_check(bundle, missed=1, efforts=1).check  # broken off while going badly
+    for _ in range(tries.MOST_CHECKS - 1):
+        assert run_check(bundle, missed=4).check.result.passed is False
+    refused = run_check(Bundle.load("builtin:hands-8"))
+    assert refused.step(decision(CLASSES["two"]), Status(True, protocol.READY), True) == STAND
+    assert (refused.driver, refused.announcement.detail) == (None, tries.USED_UP)
+    assert Ride(bundle, "two", virtual=True).driver
+    assert Ride(bundle, "scan").check
+    assert Ride(Bundle.load("builtin:hands-16"), "two").check
+    monkeypatch.setattr(tries, "date", SimpleNamespace(today=lambda: date.today() + timedelta(1)))
+    assert Ride(bundle, "two").check
+
+
+def test_a_check_that_cannot_be_counted_ends_the_run(tmp_path, monkeypatch):
+    (tmp_path / "mubridge").touch()
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    with pytest.raises(MubridgeError, match="Cannot count this check"):
+        run_check(Bundle.load("builtin:hands-8"), missed=1)
 
 
 def test_in_a_run_the_check_comes_first_and_again_when_it_is_old(monkeypatch):

@@ -13,13 +13,14 @@ import pytest
 from boards import EXAMPLES
 from mubridge import Bundle, MubridgeError
 from mubridge.driving.schemes import SCHEMES
+from mubridge.driving.tries import MOST_CHECKS
 from mubridge.emulator.user import SimulatedUser
 from mubridge_host import replay, train
 from mubridge_host.events import Event
 from mubridge_host.observation import hidden_spans
 from mubridge_host.station import endings, spreadsheet
 from mubridge_host.station.messages import ANSWER, FINISH, PAUSE, RESUME, SCREEN_LOST
-from mubridge_host.station.riding import MOST_CHECKS, Riding
+from mubridge_host.station.riding import Riding
 from mubridge_host.station.store.folder import Folder
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.store.records import CHECK, COURSE, DRIVE, Ride

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from mubridge.emulator.chair import RADIUS_METRES
 from mubridge_host.station.worlds import (
-    CHAIR_RADIUS,
     CHECKPOINT_RADIUS,
     COURSES,
     GRID_METRES,
@@ -76,7 +76,7 @@ def test_a_course_is_enclosed_and_has_no_short_cut(name):
     (west, south), (east, north) = np.min(course.route, 0) - 4, np.max(course.route, 0) + 4
     xs, ys = np.meshgrid(np.arange(west, east, cell), np.arange(south, north, cell))
     # Slimmer than the chair by a cell, so that no gap can hide between the samples.
-    regions, _ = ndimage.label(np.vectorize(course.clearance)(xs, ys) > CHAIR_RADIUS - cell)
+    regions, _ = ndimage.label(np.vectorize(course.clearance)(xs, ys) > RADIUS_METRES - cell)
 
     def near(point, radius):
         return np.hypot(xs - point[0], ys - point[1]) < radius

@@ -15,7 +15,9 @@ import yardstick
 from mubridge.bundle import REST
 from mubridge.driving import check
 from mubridge.driving.driver import Driver
-from mubridge.driving.schemes import SCHEMES, USUAL_DELAY_SECONDS, Menus
+from mubridge.driving.menus import USUAL_DELAY_SECONDS, Menus
+from mubridge.driving.schemes import SCHEMES
+from mubridge.driving.tries import MOST_CHECKS
 from mubridge.emulator.user import SimulatedUser
 from mubridge.pipeline import Decision
 from mubridge.status import Status
@@ -23,7 +25,7 @@ from mubridge.timing import HOP_SECONDS, hops
 from mubridge_firmware import protocol
 from mubridge_host import replay, train
 from mubridge_host.station.messages import FINISH, RESUME
-from mubridge_host.station.riding import MOST_CHECKS, Riding
+from mubridge_host.station.riding import Riding
 from mubridge_host.station.store.records import CHECK, COURSE
 from mubridge_host.station.worlds import COURSES
 from station_lockstep import Lockstep
@@ -32,14 +34,14 @@ from station_rig import enrol
 GIVE_UP_SECONDS = 10 * 60
 
 
-def rider(seed: int, strength: float, length: str) -> dict[str, Any]:
+def rider(seed: int, strength: float) -> dict[str, Any]:
     """Calibrates, then takes each scheme's check, and a course with each that passes."""
     logging.getLogger("mubridge").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         person = enrol(Path(folder))
         rig = Lockstep(person, SimulatedUser(strength=strength, seed=seed))
         rig.seed, rig.each_hop = seed, lambda _: rig.look == "break" and rig.order(RESUME)
-        found: dict[str, Any] = {"control": rig.navigate(length).control}
+        found: dict[str, Any] = {"control": rig.navigate("full").control}
         found["recommended"] = Riding(person, rig.day, None, True).recommended
         rig.each_hop = lambda _: rig.time_s > GIVE_UP_SECONDS and rig.order(FINISH)
         for scheme in SCHEMES:
@@ -89,11 +91,10 @@ def main() -> None:
 @main.command()
 @click.option("--users", default=10, show_default=True)
 @click.option("--strength", "strengths", multiple=True, default=(0.7, 0.5, 0.3, 0.0))
-@click.option("--length", default="full", show_default=True)
-def simulated(users: int, strengths: tuple[float, ...], length: str) -> None:
+def simulated(users: int, strengths: tuple[float, ...]) -> None:
     rows, courses = [], {scheme: [] for scheme in SCHEMES}
     for strength in strengths:
-        found = yardstick.in_parallel(rider, range(100, 100 + users), strength, length)
+        found = yardstick.in_parallel(rider, range(100, 100 + users), strength)
         advised = [one[one["recommended"]] for one in found if one["recommended"]]
         passes = [sum(one[key] for one in found) for key in ("control", *SCHEMES)]
         rows.append([strength, *passes, f"{sum(advised)} of {len(advised)}"])
@@ -112,7 +113,7 @@ def simulated(users: int, strengths: tuple[float, ...], length: str) -> None:
 
 
 @main.command()
-@click.option("--hours", default=200.0, show_default=True)
+@click.option("--hours", default=100.0, show_default=True)
 def unlocking(hours: float) -> None:
     for per_minute in (check.BUDGET_PER_MINUTE, 1.0):
         count = chance_unlocks(per_minute, hours)

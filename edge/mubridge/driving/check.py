@@ -11,8 +11,9 @@ from mubridge.driving import announcements
 from mubridge.driving.announcements import GO, RELAX, Announcement
 from mubridge.driving.driver import AFTERMATH_SECONDS, LONGEST_SETTLING_SECONDS, Steps
 from mubridge.driving.efforts import Efforts
+from mubridge.driving.menus import SELF_PACED_SECONDS, Menus
 from mubridge.driving.moves import MOVES, STAND, Command
-from mubridge.driving.schemes import SCAN, SELF_PACED_SECONDS, Menus
+from mubridge.driving.schemes import SCAN
 from mubridge.pipeline import Decision
 from mubridge.timing import HOP_SECONDS, REACTION_SECONDS, hops
 
@@ -150,10 +151,12 @@ class Check:
 
     def _effort(self, name: str, cued: bool) -> Steps[None]:
         efforts, any_effort = self._efforts, self._menus.scheme == SCAN
-        words = self._menus.effort if any_effort else f"Think {name}"
-        words = f"{words} now" if cued else f"In your own time, {words.lower()}"
+        task = self._menus.effort if any_effort else f"Think {name}"
+        # Never "Think right now", which names no side.
+        words = f"{'Now' if cued else 'In your own time'}, {task.lower()}"
+        speech = task if cued else words
         symbol = name if name in MOVES else ""
-        self.announcement = Announcement(words, words, "", symbol, GO, ((name, "check"),), cued)
+        self.announcement = Announcement(words, speech, "", symbol, GO, ((name, "check"),), cued)
         self._note(f"asked {name}")
         asked_s = efforts.now_s
         while not efforts.command:

@@ -12,8 +12,8 @@ from mubridge.advice import advise
 from mubridge.driving import announcements
 from mubridge.driving.announcements import ALARM, GO, RELAX, Announcement, Cause, of_controller
 from mubridge.driving.efforts import Efforts
+from mubridge.driving.menus import Menus, Offer
 from mubridge.driving.moves import CALL, CONFIRM, MOVES, PARK, STAND, TURN, UNLOCK, WAKE, Command
-from mubridge.driving.schemes import Menus, Offer
 from mubridge.pipeline import Decision
 from mubridge.status import Status
 from mubridge.timing import HOP_SECONDS, hops

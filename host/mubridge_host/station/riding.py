@@ -8,22 +8,18 @@ from typing import NamedTuple
 from mubridge.bundle import Bundle, locate
 from mubridge.checksum import checksum
 from mubridge.driving.schemes import DIRECT, SCHEMES, schemes_for
+from mubridge.driving.tries import MOST_CHECKS, USED_UP, went_badly
 from mubridge_host.station.store.person import Person
 from mubridge_host.station.store.records import CHECK, DRIVE, NAVIGATION, Ride, Session
 
-#: A rider whose commands come by chance would pass in the end, if they could go on trying.
-MOST_CHECKS = 3
 GOOD_GAIN = 0.9  #: of the way from chance to no errors
 
 
 class RideModel(NamedTuple):
     path: Path
+    digest: str
     origin: str  #: in words
     scores: Ride | None = None  #: held out, if it is this person's own
-
-    @property
-    def digest(self) -> str:
-        return checksum(self.path)
 
 
 def reads_well(scores: Ride | None, gain: float = GOOD_GAIN) -> bool:
@@ -63,13 +59,20 @@ class Riding:
 
     def _model(self, scheme: str) -> RideModel:
         for session, ride in self._of(NAVIGATION, scheme):
-            own = RideModel(self.person.model(session.number, scheme), "your own", ride)
-            if ride.passed and own.path.exists() and own.digest == ride.model:
-                return own
-        if self.deployed and scheme in schemes_for(Bundle.load(self.deployed).classes):
-            return RideModel(self.deployed, "installed with the kit")
-        shipped = "builtin:hands-feet-8" if scheme == DIRECT else "builtin:hands-8"
-        return RideModel(locate(shipped), "made from other people")
+            path = self.person.model(session.number, scheme)
+            if ride.passed and path.exists() and checksum(path) == ride.model:
+                return RideModel(path, ride.model, "your own", ride)
+        if scheme in self._deployed_models:
+            return self._deployed_models[scheme]
+        path = locate("builtin:hands-feet-8" if scheme == DIRECT else "builtin:hands-8")
+        return RideModel(path, checksum(path), "made from other people")
+
+    @cached_property
+    def _deployed_models(self) -> dict[str, RideModel]:
+        if not self.deployed:
+            return {}
+        model = RideModel(self.deployed, checksum(self.deployed), "installed with the kit")
+        return dict.fromkeys(schemes_for(Bundle.load(self.deployed).classes), model)
 
     def checks(self, scheme: str) -> list[tuple[Session, Ride]]:
         """Of the model now in use."""
@@ -78,10 +81,12 @@ class Riding:
             (session, ride) for session, ride in self._of(CHECK, scheme) if ride.model == digest
         ]
 
+    def _todays_checks(self, scheme: str) -> list[Ride]:
+        return [ride for session, ride in self.checks(scheme) if session.day == self.day]
+
     def todays_check(self, scheme: str) -> Ride | None:
         """The latest that came to a result."""
-        today = (ride for session, ride in self.checks(scheme) if session.day == self.day)
-        return next((ride for ride in today if ride.passed is not None), None)
+        return next((ride for ride in self._todays_checks(scheme) if ride.passed is not None), None)
 
     def last_check(self, scheme: str) -> Ride | None:
         return next((ride for _, ride in self.checks(scheme) if ride.passed is not None), None)
@@ -105,11 +110,12 @@ class Riding:
     def obstacle(self, kind: str, scheme: str) -> str:
         """Empty if that may start. Nothing bars the simulator."""
         if kind == CHECK:
-            today = [ride for session, ride in self.checks(scheme) if session.day == self.day]
-            # One that is broken off counts too, if it was going badly.
-            failed = [r for r in today if not r.passed and (r.unwanted or r.hits < r.efforts)]
-            if len(failed) >= MOST_CHECKS:
-                return f"That is {MOST_CHECKS} checks today. Calibrate again, or try tomorrow."
+            failed = (
+                not ride.passed and went_badly(ride.efforts, ride.hits, ride.unwanted)
+                for ride in self._todays_checks(scheme)
+            )
+            if sum(failed) >= MOST_CHECKS:
+                return USED_UP
         elif kind == DRIVE:
             if not (check := self.todays_check(scheme)):
                 return "Pass today's check with this scheme first."

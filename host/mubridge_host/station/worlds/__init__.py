@@ -8,9 +8,9 @@ from functools import cache
 
 from mubridge_host.station.worlds.flat import flat
 from mubridge_host.station.worlds.forests import GRID_METRES, forest_course, grid
-from mubridge_host.station.worlds.geometry import CHAIR_RADIUS, CHECKPOINT_RADIUS, World
+from mubridge_host.station.worlds.geometry import CHECKPOINT_RADIUS, World
 
-__all__ = ["CHAIR_RADIUS", "CHECKPOINT_RADIUS", "COURSES", "GRID_METRES", "NAMES", "World", "world"]
+__all__ = ["CHECKPOINT_RADIUS", "COURSES", "GRID_METRES", "NAMES", "World", "world"]
 
 _BUILDERS = {"grid": grid, "forest": forest_course, "indoor": flat}
 NAMES = tuple(_BUILDERS)

@@ -8,7 +8,6 @@ import numpy as np
 
 from mubridge.emulator.chair import RADIUS_METRES
 
-CHAIR_RADIUS = RADIUS_METRES
 CHECKPOINT_RADIUS = 0.9
 
 Point = tuple[float, float]
@@ -75,7 +74,7 @@ class World:
             "period": self.period,
             "route": self.route,
             "checkpoints": self.checkpoints,
-            "chair_radius": CHAIR_RADIUS,
+            "chair_radius": RADIUS_METRES,
             "solids": [asdict(thing) for thing in self.solids],
             "trimmings": [asdict(thing) for thing in self.trimmings],
         }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mubridge.driving.check import EFFORTS, QUIET_MINUTES, Check
-from mubridge.driving.schemes import Menus
+from mubridge.driving.menus import Menus
 from mubridge_host.station.live.chair.steered import Steered
 from mubridge_host.station.live.stage import Stage, Steps
 from mubridge_host.station.store.records import Ride

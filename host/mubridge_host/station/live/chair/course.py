@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from mubridge.driving.menus import Menus
 from mubridge.driving.moves import LEFT, RIGHT
-from mubridge.driving.schemes import Menus
 from mubridge.emulator.chair import Pose, VirtualChair
 from mubridge_host.station.endings import COURSE_DONE
 from mubridge_host.station.live.chair.driving import Driving

@@ -5,8 +5,8 @@ from typing import Any
 
 from mubridge.driving.check import LONGEST_RIDE_SECONDS
 from mubridge.driving.driver import Driver
+from mubridge.driving.menus import Menus
 from mubridge.driving.moves import MOVES
-from mubridge.driving.schemes import Menus
 from mubridge_host.station.endings import RIDE_TOO_LONG
 from mubridge_host.station.live.chair.steered import Steered
 from mubridge_host.station.live.stage import Stage, Steps

@@ -5,7 +5,7 @@ import random
 
 from mubridge import electrodes
 from mubridge.bundle import Bundle
-from mubridge.driving.schemes import Menus, trained_delay_s
+from mubridge.driving.menus import Menus, trained_delay_s
 from mubridge.emulator.chair import Pose, VirtualChair
 from mubridge.errors import MubridgeError
 from mubridge.link import Link, parse_link

@@ -1,5 +1,6 @@
 """What the check, a course and a real drive share: one decoder, announced and recorded."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -19,7 +20,7 @@ class Announcing(Steering, Protocol):
     announcement: Announcement
 
 
-class Steered:
+class Steered(ABC):
     def __init__(self, stage: Stage, ride: Ride) -> None:
         self._stage, self._ride = stage, ride
         #: By the first word of each event.
@@ -44,17 +45,20 @@ class Steered:
                     self._is_saved = True
                     stage.journal.save_ride(self.scored())
 
-    def ending(self) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def trial(self) -> Steps: ...
 
-    def scored(self) -> Ride:
-        raise NotImplementedError
+    @abstractmethod
+    def ending(self) -> str: ...
+
+    @abstractmethod
+    def scored(self) -> Ride: ...
+
+    @abstractmethod
+    def report(self) -> dict[str, Any]: ...
 
     def open_hands(self) -> Steps:
         yield from ()
-
-    def report(self) -> dict[str, Any]:
-        return {}
 
     def conclude(self, ending: str) -> None:
         """An ending that nobody chose is announced, as any other stop is."""
@@ -65,6 +69,3 @@ class Steered:
             for _ in range(_LAST_WORDS_MOMENTS):
                 if not stage.linger(self):
                     return
-
-    def trial(self) -> Steps:
-        raise NotImplementedError
