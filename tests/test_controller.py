@@ -80,6 +80,7 @@ def test_from_a_blank_board_to_a_fitted_and_checked_hand(controller, key_folder,
     flashed = mubridge("flash", config, "--port", controller.port)
     assert succeeds(flashed) == f"--link serial:{controller.port}\n"
     assert "mubridge fit" in flashed.stderr
+    assert "Copying the firmware: 100%" in flashed.stderr
     assert (controller.flash_folder / "main.py.old").read_text() == "the user's own"
     (key_file,) = key_folder.iterdir()
     assert stat.S_IMODE(key_file.stat().st_mode) == 0o600

@@ -38,7 +38,8 @@ def _obey_typing(emulator: "CytonEmulator", user: "SimulatedUser | None") -> Non
             else:
                 emulator.inject(word)
         except MubridgeError as error:
-            click.echo(error, err=True)
+            steering = f" The simulated user takes {', '.join(INTENTS)} and clench." if user else ""
+            options.say(f"{error}{steering}")
 
 
 @click.command()
@@ -104,6 +105,6 @@ def emulate(
         click.echo(
             f"--board {board} --port {emulator.port} --montage {shlex.quote(','.join(names))}"
         )
-        click.echo("Give those options to `mubridge run`. Ctrl-C unplugs the board.", err=True)
+        options.say("Give those options to `mubridge run`. Ctrl-C unplugs the board.")
         threading.Thread(target=_obey_typing, args=(emulator, user), daemon=True).start()
         emulator.wait()

@@ -18,10 +18,13 @@ def flash(config: Path, port: str | None, new_key: bool, check: bool) -> None:
 
     if check:
         click.echo(json.dumps(read_config(config), indent=2))
+        options.say(f"{config} can be used. Nothing was flashed.")
         return
     if not port:
-        raise click.UsageError("Give --port, or --check to check the file alone.")
-    flashed = flashing.flash(config, port, new_key=new_key, say=options.say)
+        raise click.UsageError(
+            "Give --port, or --check to check the file alone. `mubridge doctor` lists the ports."
+        )
+    flashed = flashing.flash(config, port, new_key=new_key, say=options.say, progress=True)
     click.echo(f"--link {flashed.link}")
     options.say(f"Flashed {flashed.name}. Its key is in {flashed.key_path}; keep that private.")
     if flashed.unfitted:

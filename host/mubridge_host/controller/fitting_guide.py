@@ -41,7 +41,10 @@ def fit(port: str, say: Say, ask: Ask) -> dict[str, dict[str, int]]:
     except ValueError as error:
         raise MubridgeError("The board is not set up. Run `mubridge flash` first.") from error
     if "chair" in settings:
-        raise MubridgeError("This controller drives a chair, whose limits are all configured.")
+        raise MubridgeError(
+            "This controller drives a chair, which needs no fitting. To change its limits, edit "
+            "its file and run `mubridge flash` again."
+        )
     if not remote.evaluate(_JUMPER_IS_ON):
         raise MubridgeError(
             "A fitting needs maintenance mode. Fit the jumper, and reset the board."

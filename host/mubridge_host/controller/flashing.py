@@ -17,10 +17,12 @@ from mubridge_firmware import files, fitting, keys, pins
 from mubridge_firmware.fitting import HANDS
 from mubridge_host.controller.config_file import read_config
 from mubridge_host.controller.remote import Remote
+from mubridge_host.progress import progress_bar
 
 # Before 1.26, an ESP32's PWM pin may pulse as it is set up.
 OLDEST_MICROPYTHON = [1, 26]
 _BYTECODE_VERSION = 6
+_BATCHES = 4  # steps of the progress bar; each costs a start of mpremote
 _SOURCE = Path(mubridge_firmware.__file__).parent
 _PACKAGE = _SOURCE.name
 
@@ -55,6 +57,7 @@ if 'main.py' in present:
         os.rename('main.py', result)
 if {package!r} in present:
     remove({package!r})
+os.mkdir({package!r})
 """
 _DIGESTS = """
 import hashlib
@@ -82,6 +85,7 @@ def flash(
     *,
     new_key: bool = False,
     say: Callable[[str], None] = lambda _: None,
+    progress: bool = False,
 ) -> Flashed:
     """The board keeps its key unless `new_key`, and its fitting while that still applies."""
     settings, remote = read_config(Path(config)), Remote(port)
@@ -93,13 +97,14 @@ def flash(
             key = keys.parse(stored_key)
     key_path = keyring.save(key)  # first, or a failure could leave a board that nobody can command
 
-    say("Copying the firmware. This can take a minute.")
     if kept := remote.evaluate(_CLEAR.format(package=_PACKAGE)):
         say(f"The board's own main.py is now {kept}.")
-    _copy_package(remote)
-    remote.write_json(files.CONFIG, settings)
-    remote.write_json(files.KEY, keys.stored(key))
-    remote.run("cp", "main.py", ":main.py", "+", "reset", cwd=_SOURCE)
+    with progress_bar(_BATCHES + 1, "Copying the firmware", progress) as bar:
+        _copy_package(remote, bar.update)
+        remote.write_json(files.CONFIG, settings)
+        remote.write_json(files.KEY, keys.stored(key))
+        remote.run("cp", "main.py", ":main.py", "+", "reset", cwd=_SOURCE)
+        bar.update()
 
     name, kind = keys.kit_name(keys.kit_id(key)), settings["link"]["kind"]
     links = {"usb": f"serial:{remote.port}", "uart": "serial:/dev/serial0", "ble": f"ble:{name}"}
@@ -130,14 +135,19 @@ def compile_firmware(folder: Path) -> None:
             raise MubridgeError(f"mpy-cross cannot compile {source}. Install mubridge again.")
 
 
-def _copy_package(remote: Remote) -> None:
+def _copy_package(remote: Remote, after_batch: Callable[[], object]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         compile_firmware(folder)
         digests = {
             path.relative_to(folder).as_posix(): checksum(path) for path in folder.rglob("*.mpy")
         }
-        remote.run("cp", "-r", _PACKAGE, f":{_PACKAGE}", is_long=True, cwd=folder)
+        package = folder / _PACKAGE
+        names = sorted(path.name for path in package.iterdir())
+        for first in range(_BATCHES):
+            batch = names[first::_BATCHES]
+            remote.run("cp", "-r", *batch, f":{_PACKAGE}/", is_long=True, cwd=package)
+            after_batch()
     if remote.evaluate(_DIGESTS.format(names=list(digests))) != list(digests.values()):
         raise MubridgeError(
             "The firmware did not arrive intact, so it will not start. Try another cable."
