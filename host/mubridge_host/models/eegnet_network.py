@@ -13,6 +13,7 @@ from mubridge_host.models.network import (
     Network,
     Start,
     as_array,
+    correlate,
     fold,
 )
 from mubridge_host.models.network_weights import EegNetWeights
@@ -43,7 +44,10 @@ class EegNetNetwork(Network):
         """The first ELU's input, its pooled output, the second ELU's input, and the logits."""
         first = self.first_norm(self._filter(windows).contiguous())
         pooled = self._mean_by_hop(functional.elu(first))
-        second = self.second_norm(self.pointwise(self.depthwise(self.dropout(pooled))))
+        # torch's own convolutions take several times as long at these sizes.
+        separate = correlate(self.dropout(pooled), self.depthwise.weight[:, 0])
+        mix = self.pointwise.weight[:, :, 0].expand(len(windows), -1, -1).bmm
+        second = self.second_norm(mix(separate))
         return first, pooled, second, self.dense(self.dropout(functional.elu(second).mean(2)))
 
     def weights(self, input_scale: float) -> EegNetWeights:

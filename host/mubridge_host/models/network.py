@@ -67,8 +67,13 @@ class Network(nn.Module):
 
     def _filter(self, windows: Tensor) -> Tensor:
         """Both filters are linear, so mixing channels first is the same function for less work."""
-        mixed = self.spatial.expand(len(windows), -1, -1).bmm(windows)
-        return correlate(mixed, self.temporal.repeat_interleave(DEPTH, 0))
+        mix = self.spatial.expand(len(windows), -1, -1).bmm
+        if windows.shape[1] > MAPS:
+            spectra = _spectra(mix(windows))
+        else:  # fewer transforms, and none that needs a gradient
+            parts = torch.view_as_real(_spectra(windows)).flatten(2)
+            spectra = torch.view_as_complex(mix(parts).unflatten(2, (-1, 2)))
+        return _correlated(spectra, windows.shape[2], self.temporal.repeat_interleave(DEPTH, 0))
 
     def _mean_by_hop(self, values: Tensor) -> Tensor:
         hop = self.hop_samples
@@ -87,10 +92,16 @@ def temporal_taps(hop_samples: int) -> int:
 
 def correlate(signals: Tensor, kernels: Tensor) -> Tensor:
     """An unpadded convolution layer along the last axis, by FFT."""
-    samples, taps = signals.shape[-1], kernels.shape[-1]
-    size = 1 << (samples - 1).bit_length()
-    spectra = torch.fft.rfft(signals, size) * torch.fft.rfft(kernels, size).conj()
-    return torch.fft.irfft(spectra, size)[..., : samples - taps + 1]
+    return _correlated(_spectra(signals), signals.shape[-1], kernels)
+
+
+def _spectra(signals: Tensor) -> Tensor:
+    return torch.fft.rfft(signals, 1 << (signals.shape[-1] - 1).bit_length())
+
+
+def _correlated(spectra: Tensor, samples: int, kernels: Tensor) -> Tensor:
+    product = spectra * torch.fft.rfft(kernels, 2 * (spectra.shape[-1] - 1)).conj()
+    return torch.fft.irfft(product)[..., : samples - kernels.shape[-1] + 1]
 
 
 def _unit(rows: np.ndarray) -> Tensor:
