@@ -7,8 +7,6 @@ that is already in FOLDER is used again. Fails if a command needs 2 GB, or misse
 """
 
 import json
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +15,7 @@ import click
 import numpy as np
 from scipy import signal
 
+import processes
 from mubridge.atomic import atomic_write
 from mubridge.emulator.user import SimulatedUser
 
@@ -35,14 +34,6 @@ _STEP_UV = 0.1  # a BrainAmp's, as is its time constant
 _TIME_CONSTANT_SECONDS = 10
 _NOISE_UV = 1.0
 _PULSE_SECONDS = 0.02
-# A child's peak starts at its parent's, so a bare interpreter stands between us and the command.
-_WATCHER = """
-import os, subprocess, sys, time
-began = time.monotonic()
-_, status, used = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(time.monotonic() - began, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
-sys.exit(bool(status))
-"""
 
 
 @dataclass(frozen=True)
@@ -152,16 +143,10 @@ def make(folder: Path, kind: str, plan: Plan) -> Path:
 
 def measure(*arguments: object) -> tuple[str, float]:
     """Prints what one command cost. Returns its output and its peak in MB."""
-    command = [sys.executable, "-m", "mubridge", *map(str, arguments)]
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", _WATCHER, *command], capture_output=True, text=True
-    )
-    if done.returncode:
-        raise click.ClickException(f"{arguments[0]} failed: {done.stderr}")
-    output, _, cost = done.stdout.rstrip().rpartition("\n")
-    wall_s, cpu_s, peak_mb = map(float, cost.split())
-    click.echo(f"{arguments[0]!s:<8}{wall_s:7.1f} s{cpu_s:7.1f} s of CPU{peak_mb:7.0f} MB")
-    return output, peak_mb
+    cost = processes.measure([*processes.MUBRIDGE, *arguments])
+    times = f"{cost.wall_s:7.1f} s{cost.cpu_s:7.1f} s of CPU"
+    click.echo(f"{arguments[0]!s:<8}{times}{cost.megabytes:7.0f} MB")
+    return cost.output, cost.megabytes
 
 
 @click.command(help=__doc__)

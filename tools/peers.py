@@ -12,6 +12,7 @@ from ai_edge_litert.interpreter import Interpreter
 from mne.decoding import CSP
 from scipy import signal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.svm import LinearSVC
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
@@ -24,8 +25,33 @@ WINDOW_SECONDS = 2
 Model = Callable[[np.ndarray], np.ndarray]  #: (channels, samples) to probabilities
 
 
-def standard_eegnet(channels: int, samples: int, taps: int) -> nn.Sequential:
+class _Square(nn.Module):
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return values * values
+
+
+class _Log(nn.Module):
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return values.log()
+
+
+def standard_shallow(channels: int, rate_hz: int) -> nn.Sequential:
+    """ShallowConvNet as published, with its first two convolutions fused as braindecode does."""
+    taps, pool, stride = (round(seconds * rate_hz) for seconds in (0.1, 0.3, 0.06))
+    pools = (WINDOW_SECONDS * rate_hz - taps + 1 - pool) // stride + 1
+    return nn.Sequential(
+        nn.Conv2d(1, 40, (channels, taps)),
+        _Square(),
+        nn.AvgPool2d((1, pool), (1, stride)),
+        _Log(),
+        nn.Flatten(),
+        nn.Linear(40 * pools, CLASSES),
+    )
+
+
+def standard_eegnet(channels: int, rate_hz: int) -> nn.Sequential:
     """EEGNet-8,2 as published, on (batch, 1, channels, samples)."""
+    samples, taps = WINDOW_SECONDS * rate_hz, rate_hz // 2 | 1
     return nn.Sequential(
         nn.Conv2d(1, 8, (1, taps), padding=(0, taps // 2), bias=False),
         nn.BatchNorm2d(8),
@@ -80,24 +106,33 @@ def _add_layer(graph: Graph, layer: nn.Module, source: Tensor, output: Tensor) -
         options = "DepthwiseConv2DOptions"
         return graph.operator("DEPTHWISE_CONV_2D", 1, inputs, output, options, **settings)
     if isinstance(layer, nn.AvgPool2d):
-        width = int(np.max(layer.kernel_size))
-        settings = {"filterWidth": width, "strideW": width, "filterHeight": 1, "strideH": 1}
+        width, stride = int(np.max(layer.kernel_size)), int(np.max(layer.stride))
+        settings = {"filterWidth": width, "strideW": stride, "filterHeight": 1, "strideH": 1}
         settings["padding"] = schema.Padding.VALID
         return graph.operator("AVERAGE_POOL_2D", 1, [source], output, "Pool2DOptions", **settings)
     if isinstance(layer, nn.Linear):
-        kernel = layer.weight.reshape(CLASSES, 16, -1).transpose(1, 2).flatten(1)
+        kernel = layer.weight.reshape(CLASSES, source.shape[-1], -1).transpose(1, 2).flatten(1)
         inputs = [source, graph.constant(kernel.numpy()), graph.constant(layer.bias.numpy())]
         return graph.operator("FULLY_CONNECTED", 1, inputs, output, "FullyConnectedOptions")
     if isinstance(layer, nn.Softmax):
         return graph.operator("SOFTMAX", 1, [source], output, "SoftmaxOptions", beta=1.0)
-    return graph.operator("ELU", 1, [source], output)
+    if isinstance(layer, _Square):
+        return graph.operator("MUL", 1, [source, source], output, "MulOptions")
+    return graph.operator("LOG" if isinstance(layer, _Log) else "ELU", 1, [source], output)
 
 
-def eegnet_models(channels: int, rate_hz: int) -> dict[str, Model]:
+def _example(channels: int, rate_hz: int) -> torch.Tensor:
+    return torch.randn(1, 1, channels, WINDOW_SECONDS * rate_hz)
+
+
+def eegnet_tflite(channels: int, rate_hz: int) -> bytes:
+    network = _for_inference(standard_eegnet(channels, rate_hz))
+    return _to_tflite(network, _example(channels, rate_hz))
+
+
+def _in_each_runtime(trainable: nn.Sequential, example: torch.Tensor) -> dict[str, Model]:
     """One network in three runtimes, each on one thread. Timing does not need trained weights."""
-    example = torch.randn(1, 1, channels, WINDOW_SECONDS * rate_hz)
-    network = _for_inference(standard_eegnet(channels, example.shape[3], rate_hz // 2 | 1))
-
+    network = _for_inference(trainable)
     interpreter = Interpreter(model_content=_to_tflite(network, example), num_threads=1)
     interpreter.allocate_tensors()
     into, out_of = interpreter.get_input_details()[0], interpreter.get_output_details()[0]
@@ -114,30 +149,42 @@ def eegnet_models(channels: int, rate_hz: int) -> dict[str, Model]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(exported.getvalue(), options)
-    models: dict[str, Model] = {
+    runtimes: dict[str, Model] = {
         "LiteRT fp32": litert,
         "ONNX Runtime": lambda window: np.asarray(session.run(None, {"x": window[None, None]})[0]),
         "torch": lambda window: network(torch.from_numpy(window)[None, None]).numpy(),
     }
-    for model in models.values():
+    for model in runtimes.values():
         np.testing.assert_allclose(model(example[0, 0].numpy()), network(example), atol=1e-4)
-    return models
+    return runtimes
 
 
-def csp_lda_models(channels: int, rate_hz: int) -> dict[str, Model]:
+def _two_stage_vote(eegnet: Model, shallow: Model) -> Model:
+    """Each stage has its own weights in use. Sharing them here can only help the peer."""
+    return lambda window: np.multiply(*[eegnet(window) + shallow(window) for _ in range(2)])
+
+
+def models(channels: int, rate_hz: int) -> dict[str, dict[str, Model]]:
+    """By the model of ours that each stands against, and then by its library."""
     mne.set_log_level("ERROR")
+    example = _example(channels, rate_hz)
+    eegnet = _in_each_runtime(standard_eegnet(channels, rate_hz), example)
+    shallow = _in_each_runtime(standard_shallow(channels, rate_hz), example)
     windows = np.random.default_rng(0).normal(size=(30, channels, WINDOW_SECONDS * rate_hz))
-    labels = np.arange(len(windows)) % 2
-    csp = CSP(4, log=True)
-    lda = LinearDiscriminantAnalysis().fit(csp.fit_transform(windows, labels), labels)
-    return {"MNE + scikit-learn": lambda window: lda.predict_proba(csp.transform(window[None]))}
-
-
-def riemann_models(channels: int, rate_hz: int) -> dict[str, Model]:
-    """One band, where ours has two."""
-    windows = np.random.default_rng(0).normal(size=(30, channels, WINDOW_SECONDS * rate_hz))
-    model = PEERS["pyRiemann + LR"]().fit(windows, np.arange(len(windows)) % CLASSES)
-    return {"pyRiemann": lambda window: model.predict_proba(window[None].astype(float))}
+    labels, csp = np.arange(len(windows)), CSP(4, log=True)
+    features = csp.fit_transform(windows, labels % 2)
+    lda = LinearDiscriminantAnalysis().fit(features, labels % 2).predict_proba
+    svm = LinearSVC().fit(features, labels % 2).decision_function
+    # One band, where ours has two.
+    tangent = PEERS["pyRiemann + LR"]().fit(windows, labels % CLASSES).predict_proba
+    return {
+        "eegnet": eegnet,
+        "shallow": shallow,
+        "ensemble": {name: _two_stage_vote(eegnet[name], shallow[name]) for name in eegnet},
+        "csp-lda": {"MNE + scikit-learn": lambda window: lda(csp.transform(window[None]))},
+        "csp-svm": {"MNE + scikit-learn": lambda window: svm(csp.transform(window[None]))},
+        "riemann": {"pyRiemann": lambda window: tangent(window[None].astype(float))},
+    }
 
 
 def streaming_step(model: Model, channels: int, rate_hz: int) -> Step:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from study_speed import RECIPES, measure
+from processes import measure
+from study_speed import RECIPES
 
 MOST_TIME, MOST_MEMORY = 11, 1.1
 

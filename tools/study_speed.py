@@ -2,18 +2,16 @@
 
 import csv
 import math
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_low
 
 import click
+
+from processes import measure
 
 RECIPES = ("navigation", "ica-wavelet", "exoskeleton")
 REAL_RUNS = {"ica-wavelet": (4, 8, 12), "exoskeleton": (3, 7, 11)}
@@ -45,30 +43,7 @@ _KEYS = (
 )  # fmt: skip
 #: The recipes' tables that no script makes.
 _OURS_ALONE = ("published", "summary", "snr", "audit")
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 Row = dict[str, str]
-
-
-@dataclass(frozen=True)
-class Cost:
-    cpu_s: float
-    wall_s: float
-    megabytes: float
-
-
-def measure(arguments: Sequence[object]) -> Cost:
-    environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": str(Path(__file__).parent)}
-    with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, arguments)), env=environment, stdout=log, stderr=log
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        wall_s = time.perf_counter() - start
-        if process.returncode:
-            log.seek(0)
-            raise click.ClickException(f"{' '.join(map(str, arguments))} failed:\n{log.read()}")
-    return Cost(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
 
 
 def link_people(data: Path, recipe: str, people: int | None, folder: Path) -> Path:
