@@ -45,6 +45,7 @@ mutants: .venv/dev.done
 lint: .venv/dev.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(IDLE) $(BIN)/pyright
 	$(IDLE) $(BIN)/pyright --project firmware/pyright-rp2.json
 	$(IDLE) $(BIN)/pyright --project firmware/pyright-esp32.json
