@@ -120,6 +120,7 @@ def test_the_wheels_are_chosen_for_the_target_s_python(target, tmp_path):
     pins = wheels.resolve(write_own_wheel(tmp_path), ["host"], TARGETS[target])
     names = {pin.partition("==")[0] for pin in pins}
     assert {"dbus-fast", "aiohttp", "installer"} <= names and not {"uv", "torch"} & names
+    assert "brainflow" not in names
     assert ("async-timeout" in names) == (TARGETS[target].python == "3.10")
 
 

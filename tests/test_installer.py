@@ -33,7 +33,8 @@ def borrow_packages(own_wheel, *_):
     members = {
         "borrowed.pth": "\n".join(site.getsitepackages()),
         **{
-            f"{name}.py": "raise ImportError('a kit lacks this')" for name in ("pip", "torch", "uv")
+            f"{name}.py": "raise ImportError('a kit lacks this')"
+            for name in ("brainflow", "pip", "torch", "uv")
         },
         "borrowed-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
     }

@@ -6,7 +6,6 @@ import fcntl
 import json
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from mubridge.computer import local_name
 from mubridge.errors import MubridgeError
 from mubridge.folders import make_private
 from mubridge.installer import hotspot, release, targets
+from mubridge.installer.console import say
 from mubridge.installer.layout import HOTSPOT_PASSWORD, KEY, MANIFEST, SYSTEM, UNIT
 from mubridge.installer.machine import Machine
 from mubridge.installer.manifest import Manifest
@@ -24,10 +24,7 @@ from mubridge_firmware import keys
 
 PREVIOUS = "previous"  #: a link inside a release, so that it changes with `current`
 LOG = "journalctl --namespace mubridge"
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+_NO_KIT = "No kit is installed here. Run an archive's `install`."
 
 
 def _point(link: Path, target: Path) -> None:
@@ -75,7 +72,7 @@ class Kit:
             new = self._layout.releases / str(max(numbers, default=0) + 1)
             try:
                 self._prepare(archive)
-                say(f"Unpacking {manifest}. This can take some minutes.")
+                say(f"Installing {manifest}.")
                 release.build(archive, manifest, new, machine)
                 if compiled:
                     release.compile_modules(new, machine)
@@ -110,7 +107,7 @@ class Kit:
         """With the secrets that a screen needs in order to join."""
         layout, lines = self._layout, []
         if not (current := _followed(layout.current)):
-            raise MubridgeError("No kit is installed here. Run an archive's `install`.")
+            raise MubridgeError(_NO_KIT)
         lines.append(f"Release {current.name}: {Manifest.load(current)}")
         if previous := _followed(current / PREVIOUS):
             with suppress(MubridgeError):  # after a rollback, it may be of a later format
@@ -129,7 +126,7 @@ class Kit:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         if not self._layout.programs.is_dir():
-            raise MubridgeError("No kit is installed here. Run an archive's `install`.")
+            raise MubridgeError(_NO_KIT)
         descriptor = os.open(self._layout.programs / "lock", os.O_CREAT | os.O_RDWR, 0o600)
         with open(descriptor) as lock:
             try:
@@ -160,6 +157,7 @@ class Kit:
                 file.write((archive / SYSTEM / "own-settings.toml").read_bytes())
 
     def _test(self, candidate: Path) -> None:
+        say("Running the self-test.")
         try:
             say(self._machine.ask_service(candidate, "--check"))
         except MubridgeError as error:
@@ -180,7 +178,7 @@ class Kit:
             password = (archive / HOTSPOT_PASSWORD).read_text() if given else None
             hotspot.write(self._layout.hotspot, manifest.hotspot, password)
             self._machine.sync()
-            say("The hotspot starts at the next boot, in place of any other Wi-Fi connection.")
+            say("The hotspot starts after `sudo reboot`, in place of any other Wi-Fi connection.")
             for program, package in (("nmcli", "network-manager"), ("dnsmasq", "dnsmasq-base")):
                 if not self._machine.has(program):
                     say(f"It cannot work until the package {package} is installed.")

@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 from mubridge.errors import MubridgeError
+from mubridge.installer.console import with_bar
 from mubridge.installer.layout import BUNDLE, MANIFEST, SETTINGS, SYSTEM, WHEELS
 from mubridge.installer.machine import Machine
 from mubridge.installer.manifest import Manifest
@@ -37,7 +38,10 @@ def compile_modules(release: Path, machine: Machine) -> None:
     """The service cannot write here, and would otherwise compile them at every start."""
     script = "import compileall, re, sys; compileall.compile_dir"
     script += "(sys.argv[1], rx=re.compile('/tests?/'), quiet=2, workers=0)"
-    machine.run(release / "bin/python", "-c", script, release / "lib")
+    # The big packages go one by one, to show progress. The last pass skips what they did.
+    big = {path.parents[1] for path in release.glob("lib/*/site-packages/*/*/__init__.py")}
+    for folder in with_bar([*sorted(big), release / "lib"], "Compiling"):
+        machine.run(release / "bin/python", "-c", script, folder)
 
 
 def _require_room(wheels: list[Path], folder: Path) -> None:
@@ -66,7 +70,7 @@ def _unpack(wheels: list[Path], release: Path) -> None:
     scheme = sysconfig.get_paths("posix_prefix", {name: str(release) for name in bases})
     scheme["headers"] = scheme["include"]
     destination = SchemeDictionaryDestination(scheme, str(release / "bin/python"), "posix")
-    for wheel in wheels:
+    for wheel in with_bar(wheels, "Unpacking"):
         with WheelFile.open(wheel) as source, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Skip installing")  # stray bytecode in a wheel
             installer.install(source, destination, {"INSTALLER": b"mubridge\n"})

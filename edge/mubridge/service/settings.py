@@ -9,6 +9,7 @@ from mubridge.errors import MubridgeError
 from mubridge.fields import Fields
 from mubridge.link import parse_link
 from mubridge.recorder.bids import label
+from mubridge.service import STATION_PORT
 from mubridge.sources.catalogue import find_board
 from mubridge.toml_file import read_toml
 
@@ -32,7 +33,7 @@ class Settings:
     recordings_limit_mb: int = 8000
     keep_free_mb: int = 500
     station: bool = False
-    listen: str = "0.0.0.0:8750"
+    listen: str = f"0.0.0.0:{STATION_PORT}"
     https: bool = False
 
     def with_fields(self, fields: Fields) -> "Settings":

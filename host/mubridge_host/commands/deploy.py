@@ -68,9 +68,8 @@ def deploy(
 
     given["record"] = not given.pop("no_record", False)
     given["actions"] = [f"{name}={action}" for name, action in given.get("actions", {}).items()]
-    given["subject"] = given.get("subject", label(bundle.stem if bundle else "")).removeprefix(
-        "sub-"
-    )
+    subject = given.get("subject", label(bundle.stem if bundle else ""))
+    given["subject"] = subject.removeprefix("sub-")
     settings = Settings(**given)
     address = settings.link_address
     needs_key = settings.station or bool(address and not is_virtual(address))
@@ -84,6 +83,7 @@ def deploy(
         hotspot_name=hotspot,
         hotspot_password=hotspot_password,
         say=options.say,
+        progress=True,
     )
     click.echo(output)
     secrets = [f"the key of {keys.kit_name(keys.kit_id(chosen))}"] if chosen else []
@@ -94,7 +94,10 @@ def deploy(
             "delete it from the kit afterwards."
         )
     if needs_key and not chosen:
-        options.say("It holds no controller's key, so it moves nothing unless the kit has one.")
+        options.say(
+            "It holds no controller's key, so it moves nothing unless the kit has one. For a new "
+            "kit, run `mubridge flash` on this computer, and deploy again."
+        )
     unpack = f"tar xf {shlex.quote(output.name)} && " * is_tar(output)
     launcher = shlex.quote(f"{folder_name(output)}/install")
     options.say(f"Copy it to the kit, and there run: {unpack}sudo sh {launcher}")

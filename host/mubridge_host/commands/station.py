@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from mubridge.commands import options
+from mubridge.service import STATION_PORT
 from mubridge_host.commands import options as host_options
 
 
@@ -15,10 +16,10 @@ from mubridge_host.commands import options as host_options
 )
 @click.option(
     "--listen",
-    metavar="HOST:PORT",
-    default="127.0.0.1:8750",
+    metavar="HOST[:PORT]",
+    default=f"127.0.0.1:{STATION_PORT}",
     show_default=True,
-    help="Give 0.0.0.0:8750 for a tablet on the kit's network.",
+    help="Give 0.0.0.0 for a tablet on the kit's network.",
 )
 @options.link("The controller, in place of the one in the settings.")
 @click.option("--bundle", type=options.FILE, help="A model to drive with, for those who have none.")

@@ -33,6 +33,7 @@ def deploy(
     hotspot_name: str | None = None,
     hotspot_password: str | None = None,
     say: Callable[[str], None] = lambda _: None,
+    progress: bool = False,
 ) -> Manifest:
     """`output` is a folder, a .tar or a .tar.gz. With a secret in it, it is its owner's alone."""
     if target not in TARGETS:
@@ -65,8 +66,8 @@ def deploy(
                 (folder / name).write_text(text)
         system_files.write(folder / layout.SYSTEM, settings.station)
         own = write_own_wheel(folder / layout.WHEELS)
-        say(f"Fetching the wheels for {TARGETS[target]}.")
-        wheels.fetch(own, extras, TARGETS[target])
+        say(f"Choosing the wheels for {TARGETS[target]}.")
+        wheels.fetch(own, extras, TARGETS[target], progress)
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         manifest = Manifest(
             mubridge=version("mubridge"),

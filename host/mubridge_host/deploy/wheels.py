@@ -4,16 +4,19 @@ uv chooses them, since pip reads environment markers as the computer that it run
 them, since uv keeps no wheels.
 """
 
-import subprocess
 import sys
+import tempfile
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from mubridge.errors import MubridgeError
 from mubridge.installer.targets import Platform
+from mubridge_host.progress import progress_bar
 
-_NOT_FETCHED = ("mubridge", "pip", "uv")  # a kit deploys nothing itself
+# A kit deploys nothing itself, and BrainFlow's wheel has no library for ARM Linux.
+_NOT_FETCHED = ("mubridge", "pip", "uv", "brainflow")
 _INSTALLER = "installer>=0.7,<2"
 _OLDEST_GLIBC = 17
 
@@ -26,29 +29,46 @@ def resolve(own_wheel: Path, extras: Sequence[str], platform: Platform) -> list[
     command += ["--python", sys.executable, "--python-version", platform.python]
     command += ["--python-platform", f"{platform.machine}-manylinux_2_{platform.glibc}"]
     command += ["--only-binary=:all:", *(f"--no-emit-package={name}" for name in _NOT_FETCHED)]
-    return _run(command, wanted, "UV_DEFAULT_INDEX").splitlines()
+    pins: list[str] = []
+    _run(command, wanted, "UV_DEFAULT_INDEX", pins.append)
+    return pins
 
 
-def fetch(own_wheel: Path, extras: Sequence[str], platform: Platform) -> None:
+def fetch(own_wheel: Path, extras: Sequence[str], platform: Platform, progress: bool) -> None:
     """Into the folder that has mubridge's own."""
     pins = resolve(own_wheel, extras, platform)
     tags = [f"manylinux_2_{glibc}" for glibc in range(platform.glibc, _OLDEST_GLIBC - 1, -1)]
-    command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", *pins]
+    command = [sys.executable, "-m", "pip", "download", "--no-deps", *pins]
     command += [f"--platform={tag}_{platform.machine}" for tag in (*tags, "manylinux2014")]
     command += ["--python-version", platform.python, "--implementation=cp", "--only-binary=:all:"]
     command += ["--disable-pip-version-check", "--dest", str(own_wheel.parent.resolve())]
     # uv has checked each wheel's oldest Python. Like uv, set aside guesses at its newest.
-    _run([*command, "--ignore-requires-python"], "", "PIP_INDEX_URL")
+    command.append("--ignore-requires-python")
+    with progress_bar(len(pins), "Fetching wheels", progress) as bar:
+        # pip begins each wheel with one of these words.
+        begins = ("Collecting ", "Processing ")
+        _run(command, "", "PIP_INDEX_URL", lambda line: bar.update(line.startswith(begins)))
 
 
-def _run(command: list[str], text: str, index_variable: str) -> str:
-    # From the root, so that no project's settings apply.
-    done = subprocess.run(command, input=text, capture_output=True, text=True, cwd="/")
-    if done.returncode:
-        lines = (line for line in done.stderr.splitlines() if not line.startswith("WARNING"))
+def _run(command: list[str], text: str, index_variable: str, hear: Callable[[str], object]) -> None:
+    """`hear` gets each line of its output as it comes."""
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        # From the root, so that no project's settings apply.
+        with Popen(command, stdin=PIPE, stdout=PIPE, stderr=errors, text=True, cwd="/") as process:
+            assert process.stdin and process.stdout
+            try:
+                with process.stdin:
+                    process.stdin.write(text)
+                for line in process.stdout:
+                    hear(line.strip())
+            except KeyboardInterrupt:  # or it would write into a folder that is being deleted
+                process.kill()
+                raise
+        errors.seek(0)
+        lines = [line for line in errors if not line.startswith("WARNING")]
+    if process.returncode:
         cause = textwrap.shorten(" ".join(lines), 500).rstrip(".")
         raise MubridgeError(
             f"Cannot get the kit's wheels: {cause}. Check this computer's network and free space, "
             f"or name a mirror in {index_variable}."
         )
-    return done.stdout

@@ -15,6 +15,7 @@ from mubridge.bundle import Bundle, locate
 from mubridge.computer import local_name
 from mubridge.errors import MubridgeError
 from mubridge.link import parse_link
+from mubridge.service import STATION_PORT
 from mubridge_host.station.simulation import Simulation
 from mubridge_host.station.store.access import Access
 from mubridge_host.station.store.folder import Folder
@@ -22,7 +23,6 @@ from mubridge_host.station.web import activities, driving, gate, history, kit, p
 from mubridge_host.station.web.desk import Desk
 from mubridge_host.station.web.station import STATION, Station
 
-DEFAULT_PORT = 8750
 _STATIC = Path(__file__).parent / "web" / "static"
 EVERYWHERE = ("0.0.0.0", "::")
 
@@ -61,12 +61,12 @@ def serve(
 
 def split_listen(listen: str) -> tuple[str, int]:
     """A lone port, or `:PORT`, stays on loopback."""
-    host, port = listen.strip(), str(DEFAULT_PORT)
+    host, port = listen.strip(), str(STATION_PORT)
     if host.isdecimal() or (":" in host and not host.endswith("]")):
         host, _, port = host.rpartition(":")
     if not port.isdecimal() or int(port) > 65535 or (":" in host and host[0] != "["):
         raise MubridgeError(
-            f"--listen {listen} is not understood. Give HOST:PORT, as in 0.0.0.0:8750."
+            f"--listen {listen} is not understood. Give HOST:PORT, as in 0.0.0.0:{STATION_PORT}."
         )
     return host.strip("[]") or "127.0.0.1", int(port)
 
