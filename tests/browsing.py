@@ -17,6 +17,9 @@ AUDIT = """() => {
   const stop = document.getElementById("stop"), box = stop.getBoundingClientRect();
   const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
   if (!stop.contains(top) || box.height < 60 || box.bottom > innerHeight) found.push("stop");
+  const start = document.querySelector("main > form[action=start] > .primary");
+  if (start?.checkVisibility() && start.getBoundingClientRect().bottom > box.top)
+    found.push("Start is out of sight");
   for (const each of document.querySelectorAll("button, .button, nav a, input, select, summary")) {
     if (!each.checkVisibility()) continue;
     const target = (each.closest("label") ?? each).getBoundingClientRect();

@@ -159,12 +159,14 @@ class Elsewhere(http.server.BaseHTTPRequestHandler):
 def test_the_kit_s_pages_and_a_page_from_elsewhere(browser, page, tmp_path):
     person = enrol(tmp_path / "kit", "W" * 80, date.today() - timedelta(60))
     invent_history(person, 60)
+    person.records.begin(str(date.today()), "course", "direct", "", True)
     with StationProcess(tmp_path / "kit", "--simulate") as station:
         assert page.goto(station.origin).status == 401
         page.goto(station.link)
         for path in ("prescription", "progress", "report?weeks=all"):
             page.goto(f"{station.origin}/people/{person.id}/{path}")
             audit(page)
+        expect(page.locator("main")).not_to_contain_text("the other hand")
         page.goto(f"{station.origin}/people/{person.id}/progress")
         with page.expect_download() as download:
             press(page, "Back up everything", "link")
@@ -183,6 +185,9 @@ def test_the_kit_s_pages_and_a_page_from_elsewhere(browser, page, tmp_path):
             form.get_by_label("PIN").fill(pin)
             form.get_by_role("button", name="Restore").click()
             expect(page.locator("main")).to_contain_text(outcome)
+        page.goto(station.origin)
+        add_person(page, "Rider", "Neither")
+        expect(page.locator("nav a")).to_have_text(["1 Set up", "2 Chair", "3 Progress"])
         page.goto(f"{station.origin}/card")
         expect(page.locator("code").first).to_have_text(station.link)
         audit(page)

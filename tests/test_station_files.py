@@ -108,6 +108,16 @@ def test_an_unsafe_or_unclear_prescription_is_refused(change, message):
         Prescription.read(Fields(PLAN | change))
 
 
+def test_a_rider_needs_no_hand_and_gets_no_therapy(folder):
+    rider = folder.add_person("Ada", str(MONDAY), Prescription.read(Fields({"side": "neither"})))
+    rider.records.check()
+    assert progress(rider, MONDAY + timedelta(30)).missed == 0
+    with pytest.raises(MubridgeError, match="No hand therapy"):
+        Today.of(rider.records, str(MONDAY))
+    rider.records.prescribe("Ada", str(MONDAY), Prescription("left"))
+    assert Today.of(rider.records, str(MONDAY)).obstacle("passive") == ""
+
+
 def test_a_name_is_tidied_and_may_be_in_any_script_but_not_twice(folder):
     def read(name):
         return Fields({"name": name}).text("name", 80)

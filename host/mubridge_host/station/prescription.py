@@ -7,6 +7,7 @@ from mubridge.fields import Fields
 from mubridge.status import SIDES
 
 BRAIN, ASSIST, GUIDED, PASSIVE, SELF_PACED = "brain", "assist", "guided", "passive", "self-paced"
+NEITHER = "neither"
 
 
 class Mode(NamedTuple):
@@ -35,7 +36,7 @@ LIMITS = {
 
 @dataclass(frozen=True)
 class Prescription:
-    side: str
+    side: str  #: or NEITHER, for somebody who only drives
     modes: tuple[str, ...] = (BRAIN, ASSIST, GUIDED, PASSIVE)
     repetitions: int = 60  #: a day, of strokes in either direction
     minutes: int = 30  #: a day
@@ -43,9 +44,15 @@ class Prescription:
     attempt_s: int = 5
     rest_s: int = 5
 
+    @property
+    def has_hand(self) -> bool:
+        return self.side != NEITHER
+
     @classmethod
     def read(cls, fields: Fields) -> "Prescription":
-        side, modes = fields.choice("side", SIDES), fields.choices("modes", MODES)
+        if (side := fields.choice("side", (*SIDES, NEITHER))) == NEITHER:
+            return cls(side, modes=(), repetitions=0, minutes=0, days_per_week=0)
+        modes = fields.choices("modes", MODES)
         if all(MODES[mode].needs_control for mode in modes):
             raise fields.error(
                 "allow assisted, guided or passive therapy too, for days when the kit cannot read "

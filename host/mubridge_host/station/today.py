@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mubridge.bundle import USABLE
+from mubridge.errors import MubridgeError
 from mubridge_host.station.endings import MINUTES_DONE, REPETITIONS_DONE
 from mubridge_host.station.prescription import MODES, PASSIVE, SELF_PACED, Prescription
 from mubridge_host.station.protocol import Protocol
@@ -19,7 +20,12 @@ class Today:
 
     @classmethod
     def of(cls, records: Records, day: str) -> "Today":
-        return cls(records.prescription(), records.sessions(day))
+        if not (prescription := records.prescription()).has_hand:
+            raise MubridgeError(
+                "No hand therapy is prescribed for this person. The therapist can add it under "
+                "Set up, with Prescription."
+            )
+        return cls(prescription, records.sessions(day))
 
     @property
     def repetitions(self) -> int:

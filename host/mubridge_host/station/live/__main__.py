@@ -11,9 +11,8 @@ def main() -> None:
     # These reach the station too, which ends the session in good order.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    sys.setswitchinterval(
-        0.0005
-    )  # the longest that the recorder's thread may keep the loop waiting
+    # The longest that the recorder's thread may keep the loop waiting.
+    sys.setswitchinterval(0.0005)
     mailbox = Mailbox.of_parent()
     if not (opening := mailbox.take(wait=True)):
         return

@@ -21,7 +21,11 @@ _NOT_ARRIVING = "The EEG is not arriving. Check the board's battery, and bring i
 
 
 class Rhythms:
-    """Guards the model's channels, or without a model the sensorimotor ones."""
+    """Guards the model's channels, or without a model the sensorimotor ones.
+
+    It has an intake of its own: a decoder's mixes the channels, most calibrations have no decoder,
+    and this one can wait until the hop's command has gone.
+    """
 
     def __init__(self, info: StreamInfo, bundle: Bundle | None) -> None:
         motor = [name for name in info.channels if electrodes.is_sensorimotor(name)]

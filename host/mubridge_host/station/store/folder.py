@@ -108,7 +108,7 @@ class Folder:
             if final.exists():  # only now, so that nobody is deleted for a backup that is unsound
                 raise MubridgeError(
                     "That backup is sound, but its person is already on this kit. To go back to "
-                    "it, delete them here first."
+                    "it, first delete them on their Progress page."
                 )
             self.refuse_namesake(staged.records.name())
             staged.folder.rename(final)

@@ -55,16 +55,16 @@ async def start(visit: Visit) -> dict[str, Any]:
 def _prepare(visit: Visit) -> tuple[Job, Reserve]:
     station, fields, person = visit.station, visit.fields, visit.person
     kind = fields.choice("kind", (SIGNAL_CHECK, CALIBRATION, THERAPY, *CHAIR_KINDS))
-    today, choice, protocol, obstacle = Today.of(person.records, visit.day), "", None, ""
+    choice, protocol, obstacle = "", None, ""
     if kind == THERAPY:
         choice = fields.choice("choice", MODES)
-        obstacle = today.obstacle(choice)
+        obstacle = Today.of(person.records, visit.day).obstacle(choice)
     elif kind == CALIBRATION:
         choice = visit.typed.get("choice", "")
         protocol = station.folder.protocols().get(choice, "That protocol is no longer here.")
         if isinstance(protocol, str):
             raise MubridgeError(protocol)
-        obstacle = today.protocol_obstacle(protocol)
+        obstacle = Today.of(person.records, visit.day).protocol_obstacle(protocol)
     elif kind == NAVIGATION:
         choice = fields.choice("choice", paradigm.LENGTHS)
     elif kind in CHAIR_KINDS:

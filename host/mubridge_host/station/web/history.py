@@ -37,6 +37,7 @@ def progress(visit: Visit) -> web.Response:
         progress=summed,
         charts=progress_charts(summed),
         plan=prescriptions[-1][1],
+        ever_had_hand=any(plan.has_hand for _, plan in prescriptions),
         recent=sessions[: -RECENT_SESSIONS - 1 : -1],
         span=span,
         spans=SPANS,

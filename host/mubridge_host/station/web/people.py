@@ -46,6 +46,7 @@ def add_person(visit: Visit) -> dict[str, Any]:
 @page
 def prescription(visit: Visit) -> web.Response:
     plan = visit.person.records.prescription()
+    plan = plan if plan.has_hand else Prescription(plan.side)  # with the usual dose, to start from
     return visit.render_person("prescription", plan=plan, limits=LIMITS)
 
 
@@ -65,7 +66,8 @@ def prescribe(visit: Visit) -> dict[str, Any]:
 def set_up(visit: Visit) -> web.Response:
     settings = visit.station.settings()
     drawn = {"wires": wiring.wires(settings), "ear_clips": wiring.ear_clips(settings)}
-    return visit.render_person("setup", today=_today(visit), **drawn)
+    today = _today(visit) if visit.person.records.prescription().has_hand else None
+    return visit.render_person("setup", today=today, **drawn)
 
 
 @routes.get("/people/{person}/calibrate")

@@ -147,7 +147,9 @@ class Visit:
         return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")
 
     def render_person(self, template: str, **values: Any) -> web.Response:
-        return self.render(template, person=self.person, name=self.person.records.name(), **values)
+        records = self.person.records
+        own = {"name": records.name(), "has_hand": records.prescription().has_hand}
+        return self.render(template, person=self.person, **own, **values)
 
     def render_problem(self, problem: str) -> web.Response:
         """Offers to delete a person whose records cannot be read, to make way for a backup."""

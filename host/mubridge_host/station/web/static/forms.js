@@ -27,6 +27,9 @@ async function submit(form) {
   const button = [...form.elements].find((each) => each.type === "submit");
   button.disabled = true;
   say(form, {});
+  if (form.elements.file) {
+    form.querySelector(".answer").append("Sending and checking the file. Keep this page open. ", document.createElement("progress"));
+  }
   if (form.elements.kind) keepAwake(true); // browsers allow it only after a touch
   const answer = await post(form.getAttribute("action"), new FormData(form));
   button.disabled = Boolean(answer.page);
@@ -48,7 +51,16 @@ export function order(name) {
   post("/order", body);
 }
 
+/** Somebody who only drives is asked for no modes and no dose. */
+function followSide(therapy) {
+  const update = () => (therapy.hidden = therapy.disabled = therapy.form.elements.side.value === "neither");
+  therapy.form.addEventListener("change", update);
+  addEventListener("pageshow", update); // going back restores the choice with no change
+  update();
+}
+
 export function handleForms() {
+  document.querySelectorAll("#hand-therapy").forEach(followSide);
   for (const form of document.forms) {
     form.addEventListener("submit", (event) => {
       event.preventDefault();
