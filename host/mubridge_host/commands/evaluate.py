@@ -51,9 +51,7 @@ from mubridge_host.evaluation.protocols import PROTOCOLS
 @host_options.reading
 @host_options.trial_seconds
 @host_options.seed
-@click.option(
-    "--jobs", type=int, default=1, help="How many processes to use; -1 is one for each core."
-)
+@host_options.jobs
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster: tcp://HOST:8786.")
 def evaluate(folder: Path, output: Path, **settings: Any) -> None:
     """Score models on a folder of people. Run it again to resume."""

@@ -16,10 +16,9 @@ from mubridge.commands import options
 )
 def export(bundle: Path, output: Path | None) -> None:
     """Write a bundle as TFLite, ONNX and a C header."""
-    from mubridge.bundle import Bundle, locate
+    from mubridge.bundle import locate
     from mubridge_host import exports
 
-    loaded = Bundle.load(bundle)
     folder = output or bundle.with_name(f"{locate(bundle).stem}-export")
-    for path in exports.export(loaded, folder):
+    for path in exports.export(bundle, folder):
         click.echo(path)

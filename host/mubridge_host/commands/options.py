@@ -65,7 +65,10 @@ files = click.option(
 bundle_output = click.option("-o", "--output", required=True, type=FILE, metavar="OUT.mubridge")
 report = click.option("--report", type=FILE, metavar="OUT.html", help="Write a page of the scores.")
 seed = click.option(
-    "--seed", type=click.IntRange(0, 2**32), default=0, help="The networks' random seed."
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For all that is random."
+)
+jobs = click.option(
+    "--jobs", type=int, default=1, help="How many processes to use; -1 is one for each core."
 )
 channels = click.option(
     "--channels",

@@ -51,8 +51,6 @@ def _cleaning_rows(bundle: "Bundle") -> Iterator[tuple[str, str]]:
 
 
 def print_bundle(bundle: "Bundle", output: Path) -> None:
-    from mubridge_host.scoring import describe_trials
-
     training, threshold = bundle.training, bundle.policy.threshold
     click.echo(f"Wrote {output}: {bundle.model} for {', '.join(bundle.classes)}")
     rows = [("Channels", ",".join(bundle.model_channels)), *_cleaning_rows(bundle)]
@@ -63,7 +61,10 @@ def print_bundle(bundle: "Bundle", output: Path) -> None:
     if budget := training.get("unwanted_per_minute"):
         setting = f"{threshold:.4g}" if threshold else "it never fires, since none is strict enough"
         rows.append(("Threshold", f"{setting}, for a budget of {budget:g} unwanted a minute"))
-    if training.get("held_out"):
-        rows.append(("Held out", describe_trials(training["held_out"])))
     print_rows(rows)
-    print_scores(training)
+    if "held_out" in training:  # without scores, MNE need not load
+        from mubridge_host.scoring import describe_trials
+
+        if trials := training["held_out"]:
+            print_rows([("Held out", describe_trials(trials))])
+        print_scores(training)

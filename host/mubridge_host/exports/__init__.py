@@ -17,6 +17,7 @@ from mubridge.decoders.network import (
 from mubridge.decoders.riemann import RIEMANN_FILE
 from mubridge.errors import MubridgeError
 from mubridge_host import band_pass
+from mubridge_host.bundles import BundleLike, open_bundle
 from mubridge_host.exports.c_header import c_header
 from mubridge_host.exports.float_tflite import float_tflite
 from mubridge_host.exports.tflite_models import TFLITE_MODELS
@@ -71,9 +72,9 @@ def with_float_graphs(bundle: Bundle) -> Bundle:
     return replace(bundle, files={**bundle.files, **graphs})
 
 
-def export(bundle: Bundle, folder: str | Path) -> list[Path]:
+def export(bundle: BundleLike, folder: str | Path) -> list[Path]:
     """Write the files into `folder`, and return their paths."""
-    folder = Path(folder)
+    bundle, folder = open_bundle(bundle), Path(folder)
     if folder.exists() and not folder.is_dir():
         raise MubridgeError(f"Cannot export to {folder}: it is a file. Give a folder.")
     if bundle.wavelet:
