@@ -20,7 +20,7 @@ from kit import SIMULATED_EVENTS, mubridge, read_rows, require
 from mubridge import MubridgeError
 from mubridge.cli import main
 from mubridge.emulator.user import SimulatedUser
-from mubridge_host import evaluate, replay, train
+from mubridge_host import evaluate, population, replay, train, train_population
 from mubridge_host.calibration import record_calibration
 from mubridge_host.cohort import find_people
 from mubridge_host.evaluation import workers
@@ -200,6 +200,24 @@ def test_a_built_in_model_scores_as_train_and_replay_do(people):
     assert rows[0].verdict == summary["verdict"]["verdict"]
     assert alone == people / "ann/day10/a_raw.fif"
     assert (rows[2].training_files, rows[2].trials, rows[2].hits) == (0, 12, None)
+
+
+def test_across_people_scores_as_population_does_and_reads_each_again_only_once(
+    people, monkeypatch
+):
+    (people / "ann/day10").rename(people / "cy")
+    options, reads, read = {"events": SIMULATED_EVENTS}, [], population.read_person
+    monkeypatch.setattr(population, "read_person", lambda *given: reads.append(1) or read(*given))
+    files = ["ann/day2/a*", "bo/day1/*", "cy/*"]
+    rows = evaluate(
+        people, protocols="across-people", models="csp-lda", files=files, **options
+    ).rows
+    assert len(reads) == 4
+    *others, last = (people / row.file for row in rows)
+    summary = replay(train_population(others, model="csp-lda", **options), last, **options).summary
+    assert rows[2].correct == summary["trials"]["correct"]
+    for column in ("hits", "unwanted", "delay_s"):
+        assert getattr(rows[2], column) == summary["control"][column]
 
 
 def test_a_poor_session_is_tested_as_a_stranger_s_but_not_learnt_from(people):

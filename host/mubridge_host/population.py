@@ -1,6 +1,6 @@
 """A model of many people, for use with no calibration or as the start of one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,6 +42,19 @@ class Person:
     resting: list[_Labelled]
     quiet_uv: np.ndarray
     summary: ClassModel | tuple[np.ndarray, np.ndarray]
+
+    @property
+    def recordings(self) -> list[Recording]:
+        return [recording for recording, _ in (*self.cued, *self.resting)]
+
+
+def population_layout(
+    classes: tuple[str, ...], channels: tuple[str, ...], band: tuple[float, float], model: str
+) -> Layout:
+    if model == "riemann" and len(channels) > MOST_COMPONENTS:
+        raise MubridgeError(f"A population has at most {MOST_COMPONENTS} channels. Name fewer.")
+    band_hz = float(band[0]), float(band[1])
+    return Layout(classes, channels, band_hz, make_estimator(model).window_hops)
 
 
 def read_person(
@@ -105,7 +118,7 @@ def fit_population(
         signals, targets = map(np.concatenate, zip(*pairs, strict=True))
         spatial, files = estimator.fit(signals, targets).deploy()
     quiet_uv = _QUIET_MARGIN * np.min([person.quiet_uv for person in people], axis=0)
-    seen = [own.identity for person in people for own, _ in (*person.cued, *person.resting)]
+    seen = [own.identity for person in people for own in person.recordings]
     return replace(
         layout.bundle(model, spatial, files, quiet_uv),
         policy=tuning.POLICY,
@@ -129,8 +142,12 @@ def tune_population(
     model: str = "riemann",
     unwanted_per_minute: float = DEFAULT_BUDGET,
     seed: int = 0,
+    progress: Callable[[float], object] = lambda _: None,
 ) -> Bundle:
-    """Fit on everybody, with a policy set from replays of people whom a fold's model never saw."""
+    """Fit on everybody, with a policy set from replays of people whom a fold's model never saw.
+
+    `progress` is told each further share of the work that is done.
+    """
     if len(people) < 2:
         raise MubridgeError("A population needs two people or more, to test one on the others.")
     chosen = [*_sample([p.cued for p in people]), *_sample([p.resting for p in people])]
@@ -142,6 +159,7 @@ def tune_population(
             if person % FOLDS == fold:
                 decisions = list(decode(bundle, recording.source(layout.channels)))
                 held_out.append(Stretch(decisions, periods, len(held_out)))
+                progress(1 / (len(chosen) + 1))
     bundle = fit_population(people, layout, model, seed)
     bundle, _ = tuning.tuned(bundle, held_out, unwanted_per_minute)
     if reviewing.needs_audit(bundle):
@@ -167,32 +185,32 @@ def train_population(
     """`people` holds each person's recordings. The other arguments are as for `train`."""
     model = bundle_model(model)
     tuning.check_budget(unwanted_per_minute)
-    opened = [dataset.open_recordings(own, **reading) for own in people]
+    opened, read = [], []
+    with progress_bar(len(people), "Opening files", progress) as bar:
+        for own in people:
+            opened.append(dataset.open_recordings(own, **reading))
+            for recording in opened[-1]:
+                _ = recording.identity  # hashed here, where the bar shows it
+            bar.update()
     everything = [recording for own in opened for recording in own]
-    _refuse_shared_files(opened)
+    refuse_shared_files(opened)
     labels = match_events(events, everything)
-    layout = Layout(
-        dataset.find_classes(labels),
-        dataset.choose_channels(everything, channels),
-        (float(band[0]), float(band[1])),
-        make_estimator(model).window_hops,
-    )
-    if model == "riemann" and len(layout.channels) > MOST_COMPONENTS:
-        raise MubridgeError(f"A population has at most {MOST_COMPONENTS} channels. Name fewer.")
-    read = []
-    with progress_bar(len(opened) + 2, "Training on people", progress) as bar, threadpool_limits(1):
+    classes, names = dataset.find_classes(labels), dataset.choose_channels(everything, channels)
+    layout = population_layout(classes, names, band, model)
+    with progress_bar(len(opened), "Reading people", progress) as bar, threadpool_limits(1):
         for own in opened:
             try:
                 read.append(read_person(own, events, layout, model, trial_seconds))
             except MubridgeError as error:
                 raise MubridgeError(f"In the recordings with {own[0].name}: {error}") from error
             bar.update()
-        bundle = tune_population(read, layout, model, unwanted_per_minute, seed)
-        bar.update(2)
+    with progress_bar(1, "Training and testing", progress) as bar, threadpool_limits(1):
+        bundle = tune_population(read, layout, model, unwanted_per_minute, seed, bar.update)
+        bar.update(1 - bar.n)
     return replace(bundle, training={**bundle.training, "events": labels})
 
 
-def _refuse_shared_files(opened: Sequence[Sequence[Recording]]) -> None:
+def refuse_shared_files(opened: Sequence[Sequence[Recording]]) -> None:
     if not opened:
         raise MubridgeError("There is nobody to train on. Give each person's recordings.")
     owners: dict[str, tuple[int, Recording]] = {}

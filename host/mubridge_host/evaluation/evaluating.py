@@ -14,6 +14,7 @@ from mubridge.bundle import Bundle, locate
 from mubridge.errors import MubridgeError
 from mubridge_host import band_pass, tuning
 from mubridge_host.cohort import find_people
+from mubridge_host.evaluation import carry_over
 from mubridge_host.evaluation.factories import Factory, FactoryLike, find_factory
 from mubridge_host.evaluation.folds import Task, alone, run_task, takes_prior
 from mubridge_host.evaluation.protocols import PROTOCOLS, Fold
@@ -110,7 +111,10 @@ def evaluate(
             for name, factory in contenders.items()
             for fold in _plan(protocol, entries)
         ]
-        rows, reused = _run(tasks, common, Store(table), spread, progress)
+        try:
+            rows, reused = _run(tasks, common, Store(table), spread, progress)
+        finally:
+            carry_over.forget()
 
     order = product(protocols, contenders, [entry.name for entry in entries])
     rank = {names: position for position, names in enumerate(order)}

@@ -1,10 +1,9 @@
 """One model, trained and tested on one fold. This is what a worker runs."""
 
-import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,19 +13,18 @@ from threadpoolctl import threadpool_limits
 from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
 from mubridge.timing import REACTION_SECONDS
-from mubridge_host import dataset, validation
+from mubridge_host import dataset, population, validation
 from mubridge_host.dataset import Layout
-from mubridge_host.evaluation import outside
+from mubridge_host.evaluation import carry_over, outside
 from mubridge_host.evaluation.factories import Factory, blaming
 from mubridge_host.evaluation.protocols import Fold, grouped
+from mubridge_host.evaluation.screening import screened
 from mubridge_host.evaluation.settings import Settings
 from mubridge_host.evaluation.survey import Entry, cut_run, own_periods, reopen
 from mubridge_host.evaluation.table import Row, score_columns
 from mubridge_host.models import bundle_model
 from mubridge_host.periods import Period, match_events
-from mubridge_host.population import train_population
 from mubridge_host.priors import NONE
-from mubridge_host.repeats import repeated_periods
 from mubridge_host.replaying import replay
 from mubridge_host.scoring import Stretch, score_trials
 from mubridge_host.training import train
@@ -65,9 +63,10 @@ def alone() -> Iterator[None]:
 
 def run_task(task: Task) -> list[Row]:
     with alone():
+        carry_over.begin_fold()
         try:
             layout = _layout(task.fold, task.settings)
-            task = replace(task, fold=_screened(task.fold, layout, task.settings))
+            task = replace(task, fold=screened(task.fold, layout, task.settings))
             score = (_from_factory if task.factory else _from_bundle)(task, layout)
         except MubridgeError as error:
             return task.failed(str(error))
@@ -89,44 +88,6 @@ def _layout(fold: Fold, settings: Settings) -> Layout:
     )
     names = {typed: name.strip().lower() for typed, name in settings.events.items()}
     return Layout(dataset.find_classes(names), tuple(channels), settings.band, WINDOW_HOPS)
-
-
-def _screened(fold: Fold, layout: Layout, settings: Settings) -> Fold:
-    """The fold with only the training files that can be used. Refuses a copy of a tested file."""
-    if not fold.training:
-        return fold
-    tested, kept = [], []
-    for entry in fold.tested:
-        with suppress(MubridgeError):  # it gets its own error when it is scored
-            tested.append((entry, cut_run(entry, layout, settings)))
-    for learnt, run in _training_runs(fold, layout, settings):
-        (within_itself,) = repeated_periods([run.windows])
-        for entry, test in tested:
-            repeats = repeated_periods([test.windows, run.windows])[1] - within_itself
-            if repeats or test.recording.overlaps(run.recording.identity):
-                raise MubridgeError(
-                    f"{entry.name} and {learnt.name} hold the same EEG, which would be both "
-                    "learnt from and tested on. Remove one, or leave it out with --files."
-                )
-        kept.append(learnt)
-    if not kept:
-        raise MubridgeError("Nobody else has enough clean trials to learn from. Add more people.")
-    return replace(fold, training=kept)
-
-
-def _training_runs(fold: Fold, layout: Layout, settings: Settings) -> Iterator[tuple[Entry, Run]]:
-    if not fold.strangers:
-        yield from ((entry, cut_run(entry, layout, settings)) for entry in fold.training)
-        return
-    for own in grouped(fold.training, "person"):
-        entries = {reopen(entry, settings): entry for entry in own}
-        try:
-            labels = match_events(settings.events, list(entries))
-            runs = dataset.cut_runs(list(entries), labels, layout, settings.trial_seconds)
-        except MubridgeError as error:  # one poor session must not stop everybody else's folds
-            logging.getLogger("mubridge").warning("%s is not learnt from: %s", own[0].person, error)
-        else:
-            yield from ((entries[run.recording], run) for run in runs)
 
 
 def _from_bundle(task: Task, layout: Layout) -> _Scorer:
@@ -155,25 +116,48 @@ def _audit(summary: Mapping[str, Any]) -> dict[str, bool] | None:
 
 def _train_bundle(task: Task, layout: Layout) -> Bundle:
     fold, settings = task.fold, task.settings
-    shared = {
-        "model": task.name,
-        "channels": layout.channels,
-        "band": settings.band,
-        "unwanted_per_minute": settings.unwanted_per_minute,
-        "seed": settings.seed,
-        **settings.reading,
-    }
     if fold.strangers:
-        people = [[entry.path for entry in own] for own in grouped(fold.training, "person")]
-        if len(people) < 2:
-            raise MubridgeError(
-                "across-people needs three people for a built-in model, which sets its policy on "
-                "two or more others. Add more people."
-            )
-        return train_population(people, settings.events, **shared)
-    paths = [entry.path for entry in fold.training or fold.tested]
-    prior = settings.population if takes_prior(task.name) else NONE
-    return train(paths, settings.events, population=prior, device="cpu", **shared)
+        return _train_on_strangers(fold.training, layout, bundle_model(task.name), settings)
+    return train(
+        [entry.path for entry in fold.training or fold.tested],
+        settings.events,
+        model=task.name,
+        population=settings.population if takes_prior(task.name) else NONE,
+        unwanted_per_minute=settings.unwanted_per_minute,
+        channels=layout.channels,
+        band=settings.band,
+        seed=settings.seed,
+        device="cpu",
+        **settings.reading,
+    )
+
+
+def _train_on_strangers(
+    entries: Sequence[Entry], layout: Layout, model: str, settings: Settings
+) -> Bundle:
+    """As `train_population` does, without reading everybody again for each fold."""
+    if len(by_person := grouped(entries, "person")) < 2:
+        raise MubridgeError(
+            "across-people needs three people for a built-in model, which sets its policy on "
+            "two or more others. Add more people."
+        )
+    layout = population.population_layout(layout.classes, layout.channels, layout.band_hz, model)
+    people = [carry_over.carried(_read_person, own, layout, model, settings) for own in by_person]
+    population.refuse_shared_files([person.recordings for person in people])
+    budget = settings.unwanted_per_minute
+    return population.tune_population(people, layout, model, budget, settings.seed)
+
+
+def _read_person(
+    own: Sequence[Entry], layout: Layout, model: str, settings: Settings
+) -> population.Person:
+    opened = [reopen(entry, settings) for entry in own]
+    try:
+        return population.read_person(
+            opened, settings.events, layout, model, settings.trial_seconds
+        )
+    except MubridgeError as error:
+        raise MubridgeError(f"In the recordings of {own[0].person}: {error}") from error
 
 
 def takes_prior(model: str) -> bool:
