@@ -6,6 +6,7 @@ The guard and the front end are bypassed on purpose, since they remove what is b
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import signal
@@ -110,10 +111,15 @@ def _rows(recording: Recording, channels: Sequence[str]) -> dict[int, int]:
     }
 
 
+@lru_cache(8)
+def _sections(low_hz: float, high_hz: float, rate_hz: float) -> np.ndarray:
+    high_hz = min(high_hz, 0.45 * rate_hz)
+    band_hz = np.clip(low_hz, 0.1, 0.9 * high_hz), high_hz
+    return np.asarray(signal.butter(band_pass.ORDER, band_hz, "bandpass", fs=rate_hz, output="sos"))
+
+
 def _in_band(samples: np.ndarray, rate_hz: float, bundle: Bundle, at_s: np.ndarray) -> np.ndarray:
-    high_hz = min(bundle.band_hz[1], 0.45 * rate_hz)
-    band_hz = np.clip(bundle.band_hz[0], 0.1, 0.9 * high_hz), high_hz
-    sections = signal.butter(band_pass.ORDER, band_hz, "bandpass", fs=rate_hz, output="sos")
+    sections = _sections(*bundle.band_hz, rate_hz)
     filtered = np.asarray(signal.sosfilt(sections, samples - samples[0], axis=0))
     return filtered[np.rint(at_s * rate_hz).astype(int)]
 

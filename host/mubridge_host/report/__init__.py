@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,9 @@ from mubridge_host.tuning import control_curve
 _LEAST_SCALE_DB = 1.0  # a map of next to nothing must look pale
 
 
-def check_report_path(path: Path, inputs: Iterable[str | Path] = ()) -> None:
+def check_report_path(path: Path) -> None:
     """Refuse, before any long work, a path that a report must not or cannot be written to."""
-    check_output(path, inputs)
+    check_output(path)
     if path.suffix.lower() == ".mubridge" or zipfile.is_zipfile(path):
         raise MubridgeError(f"A report at {path} could replace a bundle. Give a new .html file.")
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from mubridge_host.scoring import Stretch, readings
 
@@ -25,17 +24,12 @@ def confusion(stretches: Sequence[Stretch], classes: Sequence[str]) -> list[Clas
     pairs = list(_readings(stretches, classes))
     if not pairs:
         return []
-    cued, decoded = zip(*pairs, strict=True)
-    labels = np.arange(len(classes) + 1)
-    counts = confusion_matrix(cued, decoded, labels=labels).tolist()
-    scores = precision_recall_fscore_support(
-        cued,
-        decoded,
-        labels=labels,
-        zero_division=np.nan,  # pyright: ignore[reportArgumentType]
-    )
-    ratios = np.transpose(scores[:3]).tolist()
-    return [ClassRow(name, counts[row], *ratios[row]) for row, name in enumerate(classes)]
+    counts = np.zeros((len(classes), len(classes) + 1), int)
+    np.add.at(counts, tuple(np.transpose(pairs)), 1)
+    right, cued, decoded = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)[:-1]
+    with np.errstate(invalid="ignore"):  # scikit-learn would take longer to load than the replay
+        ratios = np.array([right / decoded, right / cued, 2 * right / (cued + decoded)])
+    return list(map(ClassRow, classes, counts.tolist(), *ratios.tolist()))
 
 
 def _readings(stretches: Sequence[Stretch], classes: Sequence[str]) -> Iterator[tuple[int, int]]:

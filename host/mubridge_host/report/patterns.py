@@ -65,14 +65,16 @@ def _decibels(
     intake = Intake(
         source.info, bundle.channels, sections, identity, bundle.rate_hz, (), bundle.cleaning
     )
-    ends, totals, whole = [0.0], [np.zeros(len(identity))], [False]
+    ends, energies, clean = [0.0], [np.zeros((1, len(identity)))], [0]
     for chunk in source.chunks():
-        for time_s, signal, clean_hops, *_ in intake.push(chunk):
-            ends.append(time_s)
-            totals.append(totals[-1] + (signal**2).sum(axis=0) if clean_hops else totals[-1])
-            whole.append(clean_hops >= bundle.window_hops)
+        if hops := list(intake.push(chunk)):
+            ends += [hop[0] for hop in hops]
+            energies.append(np.square([hop[1] for hop in hops]).sum(axis=1))
+            clean += [hop[2] for hop in hops]
+    clean_hops = np.array(clean)[:, None]
+    running = np.where(clean_hops, np.concatenate(energies), 0).cumsum(axis=0)
     # A held-out stretch starts anywhere, so its hops may fall between these.
     hop = np.searchsorted(ends, times + HOP_SECONDS / 2) - 1
-    running = np.array(totals)
     power = running[hop] - running[np.maximum(hop - bundle.window_hops, 0)]
-    return 10 * np.log10(np.where(np.array(whole)[hop, None] & (power > 0), power, np.nan))
+    whole = clean_hops[hop] >= bundle.window_hops
+    return 10 * np.log10(np.where(whole & (power > 0), power, np.nan))
