@@ -22,6 +22,7 @@ from mubridge_host.calibration import record_calibration
 from mubridge_host.cleaning import fitting, wavelets
 from mubridge_host.models.class_model import ClassModel
 from mubridge_host.models.csp_svm import CspSvm
+from mubridge_host.models.ensemble import inner_split
 from mubridge_host.recording import Recording
 
 AROUND = ("FC1", "FC2", "C1", "C2", "C5", "C6", "CP1", "CP2", "FCz")
@@ -96,6 +97,9 @@ def test_the_guard_judges_a_helper_by_its_contact_and_by_what_reaches_the_model(
     assert (Fault.FLAT, "T7") in faults("T7", lambda x: x[0])
     assert (Fault.QUIET, "T7") in faults("T7", lambda x: x[0] + (x - x[0]) / 50)
     assert (Fault.INVALID, "Fp1") in faults("Fp1", lambda x: np.nan)
+    assert faults("T7", lambda x: np.where(np.arange(500) == 2, np.nan, x)) == {
+        (Fault.INVALID, "T7")
+    }
 
 
 def test_blinks_that_ica_removes_do_not_stop_a_broadband_bundle(cap):
@@ -185,7 +189,8 @@ def test_the_wavelet_step_scores_the_host_s_denoised_window(simulated_bundle, mo
 
 
 def test_exports_hold_the_cleaning(with_ica, tmp_path):
-    export(with_ica, tmp_path)
+    with_ica.save(tmp_path / "a.mubridge")
+    export(tmp_path / "a.mubridge", tmp_path)
     described = json.loads((tmp_path / "front_end.json").read_text())
     assert described["channels"] == list(with_ica.channels)
     np.testing.assert_allclose(described["spatial"], with_ica.cleaning.matrix.real, atol=1e-8)
@@ -230,6 +235,22 @@ def test_the_command_says_what_it_removed(cap, tmp_path):
 def test_cleaning_that_cannot_work_says_why(cap, options, cause):
     with pytest.raises(MubridgeError, match=cause):
         trained(spoilt(cap, C3=flat), **options)
+
+
+def test_a_noisy_channel_is_found_among_lost_samples(cap):
+    noise = 3e-4 * np.random.default_rng(0).normal(size=cap.n_times)
+    raw = spoilt(cap, T8=lambda x: x + noise)
+    raw.apply_function(lambda x: np.where(np.arange(len(x)) % 1000 == 9, np.nan, x))
+    cleaner = fitting.Cleaner([Recording(raw)], MOTOR_MONTAGE, CAP, fitting.Steps("average"))
+    assert cleaner.fit()[1]["left_out"] == {"T8": "noisy"}
+
+
+def test_the_ensemble_s_vote_is_judged_on_other_trials_after_denoising():
+    stream = np.random.default_rng(0).normal(size=(3, 2000))
+    windows = wavelets.denoise(np.array([stream[:, s : s + 250] for s in range(0, 1500, 25)]), 125)
+    trials = np.arange(60) // 10
+    kept, held = inner_split(windows, trials % 2, trials)
+    assert set(trials[held]) == {4, 5} and set(trials[kept]) == {0, 1, 2, 3}
 
 
 def test_an_excerpt_that_overlaps_a_hidden_stretch_at_all_is_left_out(cap):

@@ -66,7 +66,8 @@ def _read(
     leads = [recording.read_others(names, start, stop).T for names in (eog, ecg) if names]
     rows = np.vstack([stored, *leads])
     # An offset would come out of the resampler as tones.
-    rows = np.nan_to_num(rows - rows.mean(axis=1, keepdims=True), posinf=0, neginf=0)
+    counts = np.count_nonzero(~np.isnan(rows), axis=1, keepdims=True)
+    rows = np.nan_to_num(rows - np.nansum(rows, axis=1, keepdims=True) / np.maximum(counts, 1))
     ratio = Fraction(RATE_HZ * SECONDS, rows.shape[1]).limit_denominator(200)
     slower = resample_poly(rows.astype("f4"), *ratio.as_integer_ratio(), axis=1, padtype="line")
     whole = np.pad(slower, ((0, 0), (0, RATE_HZ)), "edge")[:, : SECONDS * RATE_HZ]

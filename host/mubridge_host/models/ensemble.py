@@ -21,7 +21,9 @@ _LEAST_MERIT = 0.1  # a handful of trials is too few to silence a member
 _STEP_SHARE = 0.5  # a stage is a smaller problem than the whole
 
 
-def inner_split(windows: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def inner_split(
+    windows: np.ndarray, targets: np.ndarray, trials: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the windows to learn from, and of each class's last block, which is held out.
 
     A window that shares samples with that block is in neither. If a class would then be missing
@@ -34,6 +36,8 @@ def inner_split(windows: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, n
     # Of two overlapping windows of one length, each has an end inside the other.
     marks = np.abs(windows).sum(axis=1, dtype=np.float64)
     kept = np.isin(marks[:, [0, -1]], marks[held]).sum(axis=1) == 0
+    if trials is not None and (kept | held).all():  # denoised windows overlap in no exact sample
+        kept = ~np.isin(trials, trials[held])
     if set(targets[kept]) == set(targets[held]) == set(targets):
         return kept, held
     return np.ones_like(held), np.zeros_like(held)
@@ -57,7 +61,7 @@ class Ensemble(NetworkClassifier):
     architectures = (EegNetNetwork, ShallowNetwork)
 
     def _fit(self, windows: np.ndarray, targets: np.ndarray, progress: Progress) -> None:
-        self._kept, self._held = inner_split(windows, targets)
+        self._kept, self._held = inner_split(windows, targets, self.trials_)
         members = len(self.architectures) * len(stage_sizes(len(self.classes_)))
         super()._fit(windows, targets, lambda share: progress(share / members))
 
