@@ -184,4 +184,4 @@ def test_other_boards_go_by_brainflow_s_name():
 
 def test_the_ganglion_has_four_channels_at_200_hz():
     info = Board("Ganglion", "/dev/ttyACM0", ["C3", "C4", "Cz", "CPz"]).info
-    assert (len(info.channels), info.rate_hz, info.counter.every) == (4, 200, 2)
+    assert (len(info.channels), info.rate_hz) == (4, 200)

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing
 from itertools import pairwise
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,9 +17,11 @@ from hypothesis import strategies as st
 from mubridge import Board, MubridgeError
 from mubridge.emulator.cyton import MAX_COUNT, UV_PER_COUNT, CytonEmulator, encode_packets, play
 from mubridge.emulator.faults import INJECTIONS
-from mubridge.sources import drivers
+from mubridge.guard.faults import Fault
+from mubridge.guard.packets import CounterCheck
+from mubridge.sources import brainflow_driver, drivers
 from mubridge.sources.brainflow_driver import BrainFlowDriver
-from mubridge.sources.catalogue import CYTONS
+from mubridge.sources.catalogue import CYTONS, GANGLIONS
 from mubridge.sources.cyton_packets import PACKET_BYTES, CytonParser
 from mubridge.sources.port import Address, parse_address
 
@@ -129,6 +132,40 @@ def test_the_default_settings_restore_the_gain():
     parser.follow("x1000110Xx2000110Xdx3050110X")
     samples, _ = parser.feed(packets_of(np.ones((1, 8)), False)[0])
     assert list(samples[0] / UV_PER_COUNT) == pytest.approx([1, 1, 2, 1, 1, 1, 1, 1])
+
+
+# A cycle of packet numbers, as BrainFlow passes them on, by firmware and accelerometer.
+GANGLION_CYCLES = {
+    "2": [0, *np.repeat(range(101, 201), 2)],
+    "2 with": [0, *np.repeat(range(1, 101), 2)],
+    "3": np.repeat(range(100, 200), 2),
+    "3 with": np.repeat(range(100), 2),
+}
+
+
+@pytest.mark.parametrize("name", GANGLIONS)
+@pytest.mark.parametrize("firmware", GANGLION_CYCLES)
+def test_a_ganglion_of_either_firmware_shows_its_losses_and_no_others(name, firmware, monkeypatch):
+    def faults(numbers):
+        rows = np.zeros((15, len(numbers)))
+        rows[0] = numbers
+        reads = np.split(rows, range(7, len(numbers), 7), axis=1)  # some end within a packet
+        shim = Mock(get_board_data=iter(reads).__next__, get_board_data_count=lambda: 1)
+        monkeypatch.setattr(brainflow_driver, "_Shim", lambda *_: shim)
+        driver = BrainFlowDriver(name, Address())
+        driver.open()
+        driver.start()
+        check = CounterCheck(Board(name, "port", ["C3"]).info.counter, 200)
+        return [fault for _ in reads if (fault := check(driver.read(1, 0)[1].tolist()))]
+
+    cycle = GANGLION_CYCLES[firmware]
+    numbers, start = np.tile(cycle, 5), 2 * len(cycle)
+    first_packet = range(start, start + 2 - len(cycle) % 2)
+    assert faults(numbers) == []
+    assert faults(np.delete(numbers, first_packet)) == [Fault.DROP]
+    assert faults(np.delete(numbers, [start - 2, start - 1])) == [Fault.DROP]
+    assert faults(np.delete(numbers, range(start - 10, start))) == [Fault.GAP]
+    assert faults(np.insert(numbers, start, cycle[-2:])) == [Fault.GAP]
 
 
 @pytest.mark.parametrize("lack", ["library", "package"])

@@ -76,6 +76,7 @@ def short_searches(monkeypatch):
 def patient(monkeypatch):
     """However busy the machine is, nothing is stale."""
     monkeypatch.setattr(lsl, "STALE_SECONDS", 60)
+    monkeypatch.setattr("mubridge.sources.STALE_SECONDS", 60)
 
 
 @pytest.fixture

@@ -9,15 +9,11 @@ import numpy as np
 
 from mubridge import electrodes
 from mubridge.errors import MubridgeError
-from mubridge.sources import Chunk, StreamInfo
+from mubridge.sources import GIVE_UP_SECONDS, STALE_SECONDS, Chunk, Freshness, StreamInfo
 from mubridge.sources.catalogue import find_board
 from mubridge.sources.drivers import make_driver
 from mubridge.sources.port import claim, parse_address
 from mubridge.timing import HOP_SECONDS, hop_sizes
-
-STALE_SECONDS = 0.18
-GIVE_UP_SECONDS = 10
-_CLOCK_TOLERANCE = 0.03
 
 
 class Board:
@@ -31,7 +27,10 @@ class Board:
         address = parse_address(port)
         self._name, self._serial_port = name, address.serial_port
         if self._traits.needs_serial_port and not self._serial_port:
-            raise MubridgeError(f"The {name} board needs --port, such as --port /dev/ttyUSB0.")
+            raise MubridgeError(
+                f"The {name} board needs --port, such as --port /dev/ttyUSB0. "
+                "`mubridge doctor` alone lists the ports."
+            )
         self._driver = make_driver(name, address)
         self.info = StreamInfo(
             electrodes.apply_montage(montage, self._driver.inputs, f"the {name} board"),
@@ -80,31 +79,23 @@ class Board:
         missing = sizes[0]
         silence = Chunk(np.empty((0, self._driver.inputs)), np.empty(0), True)
         # BrainFlow's timestamps follow the wall clock, which can jump; these do not.
-        read_at = now = time.monotonic()
-        suspect_until = behind = 0.0
+        now = time.monotonic()
+        freshness = Freshness(self.info.rate_hz, now)
         while True:
             arrival = self._driver.read(missing, now + STALE_SECONDS)
             now = time.monotonic()
-            waited = now - read_at
-            if behind + waited > STALE_SECONDS:
-                # Whatever was held up, here or on the way, arrives in a rush and is old too.
-                suspect_until = now + STALE_SECONDS
+            stale = freshness.is_stale(len(arrival[0]) if arrival else 0, now, arrival is None)
             if arrival is None:
                 yield silence
-                self._check_alive(waited)
+                self._check_alive(now - freshness.read_at)
                 continue
             samples, counters = arrival
             missing -= len(samples)
             while missing <= 0:
                 hop += 1
                 missing += sizes[hop % len(sizes)]
-            read_at = now
-            stale = now < suspect_until
-            # A stream that arrives slower than it is sampled grows old without any silence.
-            arrived = len(samples) / self.info.rate_hz * (1 + _CLOCK_TOLERANCE)
-            behind = 0.0 if stale else max(0.0, behind + waited - arrived)
             yield Chunk(samples, counters, stale)
-            due = read_at + HOP_SECONDS * missing / sizes[hop % len(sizes)]
+            due = now + HOP_SECONDS * missing / sizes[hop % len(sizes)]
             time.sleep(max(0.0, due - self._driver.early_seconds - time.monotonic()))
 
     def _check_alive(self, silent_seconds: float) -> None:

@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import resources
 
@@ -12,7 +12,7 @@ from brainflow.board_shim import BoardShim, BrainFlowInputParams
 from brainflow.exit_codes import BrainFlowError, BrainFlowExitCodes
 
 from mubridge.errors import MubridgeError
-from mubridge.sources.catalogue import brainflow_ids
+from mubridge.sources.catalogue import GANGLIONS, brainflow_ids
 from mubridge.sources.port import Address
 from mubridge.timing import HOP_SECONDS
 
@@ -59,6 +59,11 @@ class BrainFlowDriver:
             self._shim.config_board(text)
 
     def start(self) -> None:
+        self._count: Callable[[np.ndarray], np.ndarray] = np.asarray
+        if self._board in GANGLIONS:
+            from mubridge.sources.ganglion import SampleCounter
+
+            self._count = SampleCounter()
         with self._explained():
             self._shim.start_stream(round(BUFFER_SECONDS * self.rate_hz))
 
@@ -70,7 +75,7 @@ class BrainFlowDriver:
                     return None
                 time.sleep(_POLL_SECONDS if now < overdue_at else 10 * _POLL_SECONDS)
             rows = self._shim.get_board_data()
-        return rows.take(self._eeg_rows, 0).T, rows[self._counter_row]
+        return rows.take(self._eeg_rows, 0).T, self._count(rows[self._counter_row])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ import numpy as np
 from mubridge.errors import MubridgeError
 from mubridge.guard import wiring
 from mubridge.guard.packets import CounterRule
+from mubridge.sources import RUNNING_COUNTER
 
 CYTON_RAIL_UV = 187_500.0
 GANGLION_RAIL_UV = 1.2e6 / (1.5 * 51)
@@ -22,16 +23,16 @@ class Traits:
     check_wiring: Callable[[np.ndarray], None] | None = None
 
 
-_GANGLION_COUNTER = CounterRule(100, every=2)
 TRAITS = {
     "cyton": Traits(CounterRule(256), CYTON_RAIL_UV, True, wiring.refuse_unexpected_daisy),
     "cyton-daisy": Traits(CounterRule(256, 2), CYTON_RAIL_UV, True, wiring.refuse_missing_daisy),
-    "ganglion": Traits(_GANGLION_COUNTER, GANGLION_RAIL_UV, True),
-    "ganglion-native": Traits(_GANGLION_COUNTER, GANGLION_RAIL_UV),
+    "ganglion": Traits(RUNNING_COUNTER, GANGLION_RAIL_UV, True),
+    "ganglion-native": Traits(RUNNING_COUNTER, GANGLION_RAIL_UV),
 }
 _ALIASES = {"daisy": "cyton-daisy"}
 #: The boards that need no BrainFlow, and whether each has a Daisy.
 CYTONS = {"cyton": False, "cyton-daisy": True}
+GANGLIONS = ("ganglion", "ganglion-native")
 
 
 def brainflow_ids() -> dict[str, int]:

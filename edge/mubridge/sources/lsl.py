@@ -11,8 +11,15 @@ import numpy as np
 
 from mubridge import electrodes, units
 from mubridge.errors import MubridgeError
-from mubridge.guard.packets import CounterRule
-from mubridge.sources import Chunk, StreamInfo
+from mubridge.sources import (
+    CLOCK_TOLERANCE,
+    GIVE_UP_SECONDS,
+    RUNNING_COUNTER,
+    STALE_SECONDS,
+    Chunk,
+    Freshness,
+    StreamInfo,
+)
 from mubridge.timing import hop_sizes
 
 try:
@@ -25,16 +32,12 @@ except RuntimeError as error:
         "newer. Install liblsl from conda-forge or from source, and name its file in PYLSL_LIB."
     ) from error
 
-STALE_SECONDS = 0.18
-GIVE_UP_SECONDS = 10
 BUFFER_SECONDS = 30
-_CLOCK_TOLERANCE = 0.03
 SEARCH_SECONDS = 1.0
 _SEARCHES = 5
 _JITTER_MEMORY_SECONDS = 60
 # Some programs stamp samples with Unix time or their own. Such an age says nothing.
 _OTHER_CLOCK_SECONDS = 3600
-_COUNTER = CounterRule(2**20)  # exact in a recording's 32-bit floats
 _EEG_TYPES = ("", "eeg", "electroencephalography")
 # MNE-LSL and pylsl may give a unit as a power of ten of volts.
 _POWERS = {"0": "V", "-3": "mV", "-6": "uV", "-9": "nV"}
@@ -67,7 +70,7 @@ class StampCounter:
         self._count = 0
 
     def __call__(self, stamps: np.ndarray) -> np.ndarray:
-        period, drift = self._period, self._period * _CLOCK_TOLERANCE
+        period, drift = self._period, self._period * CLOCK_TOLERANCE
         counters = []
         for stamp in stamps.tolist():
             delay = 0.0 if self._previous is None else stamp - self._previous - period
@@ -80,7 +83,7 @@ class StampCounter:
                 self._count += round(min(self._behind, BUFFER_SECONDS) / period)
                 self._behind = 0.0
             self._count += 1
-            counters.append(self._count % _COUNTER.modulus)
+            counters.append(self._count % RUNNING_COUNTER.modulus)
         return np.array(counters)
 
 
@@ -127,7 +130,7 @@ class LslStream:
                 for channel, name in zip(eeg, names, strict=True)
             ]
         )
-        self.info = StreamInfo(names, rate_hz, title, counter=_COUNTER)
+        self.info = StreamInfo(names, rate_hz, title, counter=RUNNING_COUNTER)
 
     def _microvolts(self, channel: _Channel, name: str, given_uv: float | None) -> float:
         microvolts = given_uv or channel.microvolts
@@ -193,27 +196,18 @@ class LslStream:
     def _reads(self) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
         sizes = cycle(self._sizes)
         missing = next(sizes)
-        read_at = time.monotonic()
-        suspect_until = behind = 0.0
+        freshness = Freshness(self.info.rate_hz, time.monotonic())
         while True:
             wanted = max(missing, self._inlet.samples_available())
             values, stamps = map(np.asarray, self._inlet.pull_chunk(STALE_SECONDS, wanted))
             now = time.monotonic()
-            waited = now - read_at
-            if len(stamps) < missing or behind + waited > STALE_SECONDS or self._old(stamps[0]):
-                # Whatever was held up, here or on the way, arrives in a rush and is old too.
-                suspect_until = now + STALE_SECONDS
-            stale = now < suspect_until
-            # A stream that arrives slower than it is sampled grows old without any silence.
-            arrived = len(stamps) / self.info.rate_hz * (1 + _CLOCK_TOLERANCE)
-            behind = 0.0 if stale else max(0.0, behind + waited - arrived)
+            late = len(stamps) < missing or self._old(stamps[0])
+            stale = freshness.is_stale(len(stamps), now, late)
             missing -= len(stamps)
             while missing <= 0:
                 missing += next(sizes)
             yield values, stamps, stale
-            if len(stamps):
-                read_at = now
-            elif waited > GIVE_UP_SECONDS:
+            if now - freshness.read_at > GIVE_UP_SECONDS:
                 raise MubridgeError(
                     f"{self._title} has sent no samples for {GIVE_UP_SECONDS} s. "
                     "Check its amplifier, and that its program is streaming, then run again."
