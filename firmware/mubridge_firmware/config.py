@@ -1,7 +1,7 @@
 """The controller's configuration: every setting, its range and its default."""
 
 from mubridge_firmware import pins
-from mubridge_firmware.actuators.sensors import current_reading
+from mubridge_firmware.actuators.sensors import limit_microvolts
 from mubridge_firmware.fitting import HANDS
 from mubridge_firmware.pins import ANALOG, INPUT, OUTPUT, PWM
 
@@ -44,6 +44,7 @@ _CHAIR_PANEL = _joined(
 
 _POSITION = ("position_pin", "open_reading", "closed_reading")
 _CURRENT = ("current_pin", "current_limit_ma", "current_mv_per_amp")
+_MOST_SENSOR_MV = 2769  # 55,000 on a Pico's scale, which messages round down
 _HAND = {
     "own_stroke_ms": (_between(100, 15_000), _REQUIRED),
     "stroke_ms": (_between(1000, 20_000), _REQUIRED),
@@ -126,7 +127,7 @@ def check(document: object) -> dict:
     if config["panel"]["stop_switch"] == "normally-closed" and "stop_pin" not in config["panel"]:
         raise ValueError("panel.stop_pin is missing, but stop_switch describes it")
     for name in hands:
-        _check_hand(config[name], name + ".")
+        _check_hand(config[name], name + ".", config["board"])
     if not hands and config["chair"]["kind"] == "proportional":
         _check_converters(config["chair"])
     return config
@@ -179,7 +180,7 @@ def _value(given: dict, prefix: str, name: str, rule: tuple) -> "Any":
     return value
 
 
-def _check_hand(hand: dict, prefix: str) -> None:
+def _check_hand(hand: dict, prefix: str, board: str) -> None:
     for group in (_POSITION, _CURRENT):
         missing = [name for name in group if name not in hand]
         if 0 < len(missing) < len(group):
@@ -196,9 +197,11 @@ def _check_hand(hand: dict, prefix: str) -> None:
             f"{prefix}position_pin is missing. A servo whose own stroke takes under 2 s "
             "needs it, or the release button would snap the hand open"
         )
-    if "current_pin" in hand and not 1000 <= current_reading(hand) <= 55_000:
+    least_mv = 200 if board == "esp32" else 50  # an ESP32 reads nothing under about 150 mV
+    if "current_pin" in hand and not least_mv <= limit_microvolts(hand) // 1000 <= _MOST_SENSOR_MV:
         raise ValueError(
-            f"{prefix}current_limit_ma and current_mv_per_amp must give 0.05 to 2.75 V at the pin"
+            f"{prefix}current_limit_ma and current_mv_per_amp must give {least_mv} mV to 2.75 V "
+            "at the pin"
         )
 
 

@@ -24,7 +24,7 @@ class Board(Clock, Protocol):
         """Has `duty_ns(width)`."""
 
     def analog(self, pin: int) -> Any:
-        """Has `read_u16()`."""
+        """Has `read_u16()`, and `read_uv()` where the board has a calibration."""
 
     def i2c(self, scl_pin: int, sda_pin: int) -> Any:
         """Has `writeto(address, data)` and `readfrom_into(address, buffer)`."""

@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
-from mubridge_firmware import notices, protocol
+import kits
+from mubridge_firmware import config, notices, protocol
 from mubridge_firmware.actuators.motors import HBridge
+from mubridge_firmware.actuators.sensors import INRUSH_MS, CurrentLimit
 from mubridge_firmware.protocol import CLOSE, DISARMED, MOVE, OPEN, READY, STOP
 from plants import TRAVEL
 
@@ -108,6 +112,33 @@ def test_a_stuck_current_sensor_stops_strokes_but_not_a_release(build):
     assert rig.notice == notices.OVERCURRENT
     rig.click("release", 2000)
     assert percent(rig) < 2
+
+
+@pytest.mark.parametrize("board", ["pico-w", "esp32"])
+@pytest.mark.parametrize(("millivolts", "over"), [(798, False), (802, True)])
+def test_the_current_limit_is_the_same_voltage_on_each_board(board, millivolts, over):
+    # By ESP-IDF's calibration, an ESP32's raw scale spans 3.3 V from 142 mV.
+    zero_mv = 142 if board == "esp32" else 0
+    pin = SimpleNamespace(read_u16=lambda: (millivolts - zero_mv) * 65535 // 3300)
+    if board == "esp32":
+        pin.read_uv = lambda: 1000 * millivolts
+    limit = CurrentLimit(SimpleNamespace(analog=lambda _: pin), kits.kit("h-bridge")["left_hand"])
+    limit.test_at_rest()
+    assert (limit.stuck, limit.exceeded(INRUSH_MS)) == (over, over)
+
+
+def test_a_current_limit_that_an_esp32_cannot_read_is_refused():
+    pins = {"open_pin": 25, "close_pin": 26, "position_pin": 34, "current_pin": 35}
+    panel = {"arm_pin": 16, "emergency_stop_pin": 17, "maintenance_pin": 18, "release_pin": 19}
+
+    def esp32(limit_ma):
+        document = kits.kit("h-bridge", current_limit_ma=limit_ma, **pins)
+        return document | {"board": "esp32", "panel": panel}
+
+    config.check(kits.kit("h-bridge", current_limit_ma=99))
+    config.check(esp32(100))
+    with pytest.raises(ValueError, match="must give 200 mV to"):
+        config.check(esp32(99))
 
 
 def test_a_real_overload_stops_a_release(build):

@@ -11,9 +11,9 @@ INRUSH_MS = 60
 _OVER_WEIGHT = 4
 
 
-def current_reading(config: dict) -> int:
-    """What the converter reads at the current limit, with 3.3 V as its full scale."""
-    return config["current_limit_ma"] * config["current_mv_per_amp"] // 1000 * 65535 // 3300
+def limit_microvolts(config: dict) -> int:
+    """What the sensor gives at the current limit."""
+    return config["current_limit_ma"] * config["current_mv_per_amp"]
 
 
 class Potentiometer:
@@ -34,18 +34,21 @@ class Potentiometer:
 
 class CurrentLimit:
     def __init__(self, board: "Board", config: dict) -> None:
-        self._pin = board.analog(config["current_pin"])
-        self._limit = current_reading(config)
+        pin, microvolts = board.analog(config["current_pin"]), limit_microvolts(config)
+        if hasattr(pin, "read_uv"):  # an ESP32, whose raw scale starts near 0.14 V
+            self._read, self._limit = pin.read_uv, microvolts
+        else:  # a Pico, whose scale is 0 to 3.3 V
+            self._read, self._limit = pin.read_u16, microvolts // 1000 * 65535 // 3300
         self._strain = 0
         #: It reads a current where none flows, so it must not prevent a release.
         self.stuck = False
 
     def test_at_rest(self) -> None:
-        self.stuck = self._pin.read_u16() > self._limit
+        self.stuck = self._read() > self._limit
 
     def exceeded(self, elapsed_ms: int) -> bool:
         """A dip only wears the count down: under PWM, some samples fall between pulses."""
-        weight = _OVER_WEIGHT if self._pin.read_u16() > self._limit else -1
+        weight = _OVER_WEIGHT if self._read() > self._limit else -1
         self._strain = max(self._strain + weight * elapsed_ms, 0)
         if self._strain < _OVER_WEIGHT * INRUSH_MS:
             return False
