@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from boards import attended, install, levels
 from kit import MONTAGE, ROOT, acting, commands, decide, filtered, mubridge, succeeds, wait_until
 from kits import kit
 from mubridge import Bundle, StreamInfo, computer, stopwatch
-from mubridge.bench import answers, compare, live, measuring, plain, stages, wording
+from mubridge.bench import answers, compare, live, measuring, plain, progress, stages, wording
 from mubridge.bench.computing import Computing, Contender
 from mubridge.bench.delays import delays, group_delay_s
 from mubridge.bench.devices import Arrival, Attached, DeviceBench, delivery
@@ -205,6 +206,31 @@ def test_bundles_take_turns_and_one_that_cannot_run_live_keeps_the_rest(monkeypa
     assert (second.whole_hop_paced_us.count, second.step_paced_us.count) == (200, 50)
     assert "The live loop was not measured. There is no board." in wording.caveats(first)
     assert (first.setting.temperature_start_c, first.setting.temperature_peak_c) == (41, 63.5)
+
+
+def test_the_bar_follows_the_clock_and_waits_for_a_slow_part(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_TICK_SECONDS", 0.01)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    shown = set()
+
+    def read_bar():
+        shown.update(map(int, re.findall(r"(\d+)%", capsys.readouterr().err)))
+        return shown
+
+    with progress.progress_bar(0.1) as begin:
+        begin(0.05)
+        wait_until(lambda: 49 in read_bar())
+        time.sleep(0.1)
+        assert (max(read_bar()), len(shown) > 2) == (49, True)
+    assert "100%" in capsys.readouterr().err
+
+
+def test_with_no_file_the_shipped_model_is_measured(monkeypatch):
+    def refuse(workloads, *_):
+        raise measuring.MubridgeError(workloads[0].name)
+
+    monkeypatch.setattr("mubridge.bench.measure_all", refuse)
+    assert bench().stderr == "Error: builtin:hands-8\n"
 
 
 @pytest.mark.parametrize(("share", "count"), [(0.5, 500), (0.99, 3000)])

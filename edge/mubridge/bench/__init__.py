@@ -1,7 +1,7 @@
 """How fast bundles run on this computer. docs/benchmarking.md describes the figures."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +25,14 @@ def compare(
     seconds: float,
     load: int = 0,
     attached: Attached | None = None,
-    say: Callable[[str], None] = lambda _: None,
+    progress: bool = False,
 ) -> list[Result]:
     """Measure each bundle and read each earlier result, in the order given."""
     opened: list[Workload | Result] = []
     for path in paths:
         opened += [Workload.open(path)] if is_bundle(path) else read_results(path)
     workloads = [each for each in opened if isinstance(each, Workload)]
-    measured = iter(measure_all(workloads, seconds, load, attached, say) if workloads else ())
+    measured = iter(measure_all(workloads, seconds, load, attached, progress) if workloads else ())
     return [next(measured) if isinstance(each, Workload) else each for each in opened]
 
 

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 
 from mubridge.bench import live
 from mubridge.bench.computing import Computing, portion
@@ -10,6 +10,7 @@ from mubridge.bench.delays import delays
 from mubridge.bench.devices import Attached, DeviceBench
 from mubridge.bench.intervals import summarise
 from mubridge.bench.load import busy_processes
+from mubridge.bench.progress import progress_bar
 from mubridge.bench.result import SIMULATED, Devices, Live, Result, Setting
 from mubridge.bench.surroundings import Surroundings
 from mubridge.bench.workload import Workload
@@ -19,6 +20,7 @@ from mubridge.timing import HOP_SECONDS, hops
 _MOST_ROUNDS = 20
 _MOST_LIVE_ROUNDS = 3  # each must fill a window first
 _SECONDS_A_LIVE_ROUND = 4
+_START_UP_SECONDS = 2  # of a live round, with the board's handshake
 
 Turn = tuple[Workload, int]
 
@@ -28,24 +30,28 @@ def measure_all(
     seconds: float,
     load: int = 0,
     attached: Attached | None = None,
-    say: Callable[[str], None] = lambda _: None,
+    progress: bool = False,
 ) -> list[Result]:
     turns = _live_turns(workloads, seconds)
     bench = DeviceBench(attached, turns) if attached else None
     computings = [Computing(workload, hops(seconds)) for workload in workloads]
-    live_hops = sum(workload.warm_up_hops + count for workload, count in turns)
-    total = sum(each.paced_hops for each in computings) + live_hops * (2 if bench else 1)
+    turns_s = sum(map(_length_s, turns))
+    paced_s = HOP_SECONDS * sum(each.paced_hops for each in computings)
+    total_s = turns_s * (2 if bench else 1) + paced_s + _START_UP_SECONDS * len(turns)
     rounds, surroundings = min(_MOST_ROUNDS, max(1, round(seconds))), Surroundings()
-    with busy_processes(load):
+    with busy_processes(load), ExitStack() as stack:
         with bench or nullcontext():
-            say(f"Measuring for about {total * HOP_SECONDS + len(turns):.0f} s...")
+            # Only now, since a device may have been refused.
+            begin = stack.enter_context(progress_bar(total_s)) if progress else lambda _: None
             if bench:
+                begin(turns_s)
                 bench.play()
         for turn in range(rounds):
+            begin(paced_s / rounds)
             for computing in computings:
                 computing.play_round(turn, rounds)
                 surroundings.read()
-        lives = _live(turns, surroundings)
+        lives = _live(turns, surroundings, begin)
         setting = surroundings.setting(seconds, load)
     devices = {workload: bench.result(workload) for workload in workloads} if bench else {}
     return [
@@ -61,11 +67,19 @@ def _live_turns(workloads: Sequence[Workload], seconds: float) -> list[Turn]:
     return [(workload, count) for count in counts for workload in workloads]
 
 
-def _live(turns: Sequence[Turn], surroundings: Surroundings) -> dict[Workload, Live | str]:
+def _length_s(turn: Turn) -> float:
+    workload, count = turn
+    return HOP_SECONDS * (workload.warm_up_hops + count)
+
+
+def _live(
+    turns: Sequence[Turn], surroundings: Surroundings, begin: Callable[[float], None]
+) -> dict[Workload, Live | str]:
     """For each, its figures or why it has none. The others still hold without them."""
     rounds: dict[Workload, list[live.Round]] = {}
     failures: dict[Workload, str] = {}
     for workload, count in turns:
+        begin(_START_UP_SECONDS + _length_s((workload, count)))
         try:
             rounds.setdefault(workload, []).append(live.play_round(workload, count))
         except MubridgeError as error:

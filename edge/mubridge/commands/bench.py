@@ -6,9 +6,7 @@ from mubridge.commands import options
 
 
 @click.command()
-@click.argument(
-    "files", metavar="BUNDLE|RESULT.json...", nargs=-1, required=True, type=options.FILE
-)
+@click.argument("files", metavar="[BUNDLE|RESULT.json]...", nargs=-1, type=options.FILE)
 @click.option(
     "--seconds",
     type=options.Number(1, 3600),
@@ -50,7 +48,10 @@ def bench(
     outputs: tuple[Path, ...],
     as_json: bool,
 ) -> None:
-    """Measure bundles' speed here, and compare them or earlier results. It needs no hardware."""
+    """Measure bundles' speed here, and compare them or earlier results. It needs no hardware.
+
+    With no file it measures builtin:hands-8, which comes with mubridge.
+    """
     options.prepare_live_process()
     from mubridge.bench import compare, is_bundle
     from mubridge.bench.devices import Attached
@@ -58,6 +59,7 @@ def bench(
     from mubridge.bench.stored import to_json
     from mubridge.bench.text import to_text
 
+    files = files or (Path("builtin:hands-8"),)
     if (port or montage or unit) and not board:
         raise click.UsageError("--port, --montage and --unit describe a board. Add --board.")
     if (board or link or load) and not any(map(is_bundle, files)):
@@ -65,7 +67,7 @@ def bench(
     for path in outputs:
         format_for(path, files)
     attached = Attached(board, port, montage, link, unit) if board or link else None
-    results = compare(files, seconds, load, attached, options.say)
+    results = compare(files, seconds, load, attached, progress=True)
     try:
         for path in outputs:
             write(results, path)
