@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -160,6 +160,7 @@ def cut_runs(
     layout: Layout,
     trial_seconds: float | None,
     fewest: int = FEWEST_TRIALS,
+    progress: Callable[[int], object] = lambda _: None,
 ) -> list[Run]:
     """Refuses recordings that hold fewer than `fewest` clean trials of some movement."""
     runs = []
@@ -169,7 +170,7 @@ def cut_runs(
             raise MubridgeError(
                 f"{recording.name} has none of the events {', '.join(labels)}. Leave it out."
             )
-        runs.append(Run(recording, periods, _cut(recording, periods, layout, opened)))
+        runs.append(Run(recording, periods, _cut(recording, periods, layout, opened, progress)))
     runs = _without_repeats(runs)
     _check_enough(runs, layout.classes, fewest)
     return runs
@@ -182,10 +183,14 @@ def cut_again(runs: Sequence[Run], layout: Layout) -> list[Run]:
 
 
 def _cut(
-    recording: Recording, periods: Sequence[Period], layout: Layout, opened: Sequence[Recording]
+    recording: Recording,
+    periods: Sequence[Period],
+    layout: Layout,
+    opened: Sequence[Recording],
+    progress: Callable[[int], object] = lambda _: None,
 ) -> Windows:
     most = MOST_VALUES * recording.seconds / sum(each.seconds for each in opened)
-    settings = layout.window_hops, layout.cleaning, most
+    settings = layout.window_hops, layout.cleaning, most, progress
     return cut_windows(recording, layout.channels, layout.biquads, periods, *settings)
 
 

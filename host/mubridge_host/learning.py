@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from mubridge.errors import MubridgeError
 from mubridge.pipeline import Decision, Pipeline
 from mubridge.sources import Chunk, StreamInfo
 from mubridge.timing import HOP_SECONDS, hops
+from mubridge_host.bundles import BundleLike, open_bundle
 from mubridge_host.models.class_model import to_vectors
 from mubridge_host.models.riemann import deployed_files
 from mubridge_host.periods import Period
@@ -30,8 +30,8 @@ class Learner(Pipeline):
     spread, so that the bundle's threshold keeps its meaning even if the person stops trying.
     """
 
-    def __init__(self, bundle: Bundle | str | Path, info: StreamInfo) -> None:
-        bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+    def __init__(self, bundle: BundleLike, info: StreamInfo) -> None:
+        bundle = open_bundle(bundle)
         self._model = class_model(bundle, "The bundle")
         super().__init__(bundle, info)
         assert isinstance(self.decoder, RiemannDecoder)

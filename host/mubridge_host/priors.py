@@ -11,6 +11,7 @@ from mubridge import electrodes
 from mubridge.bundle import Bundle, builtins
 from mubridge.decoders.riemann import MOST_COMPONENTS, RiemannModel
 from mubridge.errors import MubridgeError
+from mubridge_host.bundles import BundleLike, open_bundle
 from mubridge_host.dataset import Layout
 from mubridge_host.models import AUTO, bundle_model
 from mubridge_host.models.class_model import ClassModel, body_part
@@ -19,7 +20,7 @@ from mubridge_host.recording import Recording, seen_by, was_trained_on
 NONE = "none"
 FEWEST_SHARED = 2
 
-PopulationLike: TypeAlias = Bundle | str | Path | None
+PopulationLike: TypeAlias = BundleLike | None
 log = logging.getLogger("mubridge")
 
 
@@ -56,9 +57,8 @@ def choose_prior(
         return None
     if bundle_model(model) != "riemann":
         raise MubridgeError(f"{model} cannot use a --population. Use --model auto or riemann.")
-    is_file = not isinstance(population, Bundle)
-    bundle = Bundle.load(population) if is_file else population
-    name = Path(population).name if is_file else "The population"
+    bundle = open_bundle(population)
+    name = "The population" if isinstance(population, Bundle) else Path(population).name
     prior = _prior(bundle, name)
     if problem := _misfit(bundle, prior, layout) or _overlap(bundle, opened):
         raise MubridgeError(f"{name} {problem}. Give another --population, or none.")

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from mubridge.atomic import atomic_write, refuse_bundle_name
-from mubridge.bundle import Bundle
 from mubridge.decision_log import DecisionLog
 from mubridge.errors import MubridgeError
-from mubridge.pipeline import Decision, decode
+from mubridge.pipeline import Decision, Pipeline
 from mubridge_host import reviewing
+from mubridge_host.bundles import BundleLike, open_bundle
 from mubridge_host.periods import find_periods, match_events
+from mubridge_host.progress import bar_if_slow
 from mubridge_host.recording import Recording, RecordingLike, was_trained_on
 from mubridge_host.scoring import Stretch
 from mubridge_host.verdict import assess, budget_of
@@ -32,20 +33,21 @@ class Replay:
 
 
 def replay(
-    bundle: Bundle | str | Path,
+    bundle: BundleLike,
     recording: RecordingLike,
     events: Mapping[Any, str] | None = None,
     *,
     trial_seconds: float | None = None,
     audit: bool = False,
     report: str | Path | None = None,
+    progress: bool = False,
     **reading: Any,
 ) -> Replay:
     """Decode a recording. `events` only scores the decisions; it never changes them.
 
     `reading` holds `montage`, `unit` and the other keywords of `Recording`.
     """
-    bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+    bundle = open_bundle(bundle)
     if (audit or report) and not events:
         raise MubridgeError("An audit or a report needs the cues. Give --events.")
     if report:
@@ -54,7 +56,11 @@ def replay(
     source = opened.source(bundle.channels)
     labels = match_events(events or {}, [opened], bundle.classes)
     periods = find_periods(opened, labels, trial_seconds)
-    decisions = list(decode(bundle, source))
+    pipeline, decisions = Pipeline(bundle, source.info), []
+    with bar_if_slow(opened.samples, "Replaying", progress) as bar:
+        for chunk in source.chunks():
+            decisions += pipeline.push(chunk)
+            bar.update(len(chunk.samples))
     faults = [decision.fault.label for decision in decisions if decision.fault]
     stretches = [Stretch(decisions, periods)]
     summary = {

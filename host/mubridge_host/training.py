@@ -14,13 +14,14 @@ from mubridge.fixed_point import FixedPoint
 from mubridge.pipeline import decode
 from mubridge.timing import HOP_SECONDS
 from mubridge_host import dataset, reviewing, tuning, validation
+from mubridge_host.bundles import BundleLike, open_bundle
 from mubridge_host.dataset import Layout
 from mubridge_host.exports import with_float_graphs
-from mubridge_host.models import AUTO, bundle_model, make_estimator
+from mubridge_host.models import AUTO, bundle_model, estimator_class, make_estimator
 from mubridge_host.models.estimator import Progress, WindowClassifier
 from mubridge_host.periods import match_events
 from mubridge_host.priors import PopulationLike, choose_prior
-from mubridge_host.progress import progress_bar
+from mubridge_host.progress import bar_if_slow, progress_bar
 from mubridge_host.recording import RecordingLike, was_trained_on
 from mubridge_host.scoring import Stretch
 from mubridge_host.validation import Run, Span
@@ -58,7 +59,7 @@ def train(
 
     `events` maps event labels to class names. The other arguments are `mubridge train`'s options.
     """
-    window_hops = make_estimator(model).window_hops
+    window_hops = estimator_class(model).window_hops
     tuning.check_budget(unwanted_per_minute)
     if report:
         reviewing.check_report_path(Path(report))
@@ -80,7 +81,8 @@ def train(
         layout = replace(layout, channels=cleaner.channels, cleaning=cleaning)
     prior = choose_prior(population, model, layout, opened)
     fewest = FEWEST_TRIALS_WITH_PRIOR if prior else dataset.FEWEST_TRIALS
-    runs = dataset.cut_runs(opened, labels, layout, trial_seconds, fewest)
+    with bar_if_slow(sum(each.samples for each in opened), "Reading", progress) as bar:
+        runs = dataset.cut_runs(opened, labels, layout, trial_seconds, fewest, bar.update)
     folds = validation.plan_folds(runs)
     estimator = make_estimator(
         model,
@@ -93,7 +95,7 @@ def train(
     )
 
     # The matrices are small: more threads only stall each other, and change the last digits.
-    with progress_bar(len(folds) + 1, f"Training {model}", progress) as bar, threadpool_limits(1):
+    with progress_bar(len(folds) + 2, f"Training {model}", progress) as bar, threadpool_limits(1):
 
         def fit(spans: Sequence[Span]) -> Bundle:
             own = _cleaned_without(spans, cleaner, layout, runs) if cleaner and spans else None
@@ -101,19 +103,19 @@ def train(
 
         held_out = list(validation.replay_held_out(runs, folds, fit))
         bundle = with_float_graphs(fit([]))
+        record = {
+            "recordings": [recording.identity for recording in opened],
+            "events": labels,
+            "seed": seed,
+            "folds": len(folds),
+            "population": prior and prior.name,
+            "inherited": prior.recordings if prior else [],
+            **estimator.choices(),
+            **({"cleaning": cleaned} if cleaned else {}),
+        }
+        bundle = _scored(bundle, runs, held_out, unwanted_per_minute, record, report)
         bar.update(bar.total - bar.n)
-    record = {
-        "recordings": [recording.identity for recording in opened],
-        "events": labels,
-        "seed": seed,
-        "folds": len(folds),
-        "population": prior and prior.name,
-        "inherited": prior.recordings if prior else [],
-        **estimator.choices(),
-    }
-    if cleaned:
-        record["cleaning"] = cleaned
-    return _scored(bundle, runs, held_out, unwanted_per_minute, record, report)
+    return bundle
 
 
 def _cleaned_without(
@@ -160,7 +162,7 @@ def _fit(
 
 
 def tune(
-    bundle: Bundle | str | Path,
+    bundle: BundleLike,
     recordings: RecordingLike | Sequence[RecordingLike],
     events: Mapping[Any, str],
     *,
@@ -169,7 +171,7 @@ def tune(
     **reading: Any,
 ) -> Bundle:
     """Set the policy, the guard's levels and the verdict from recordings new to the decoder."""
-    bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+    bundle = open_bundle(bundle)
     budget = budget_of(bundle) if unwanted_per_minute is None else unwanted_per_minute
     tuning.check_budget(budget)
     opened = dataset.open_recordings(recordings, **reading)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,10 +52,12 @@ def cut_windows(
     window_hops: int = WINDOW_HOPS,
     cleaning: Cleaning | None = None,
     most_values: float = math.inf,
+    progress: Callable[[int], object] = lambda _: None,
 ) -> Windows:
     """A longer window ends at the same times, and reaches further back.
 
     Where the windows would hold more than `most_values`, they are spaced more widely.
+    `progress` is told of the samples as they are read.
     """
     seconds = window_hops * HOP_SECONDS
     recorded = cleaning.recorded if cleaning else channels
@@ -74,6 +76,7 @@ def cut_windows(
                 energies.append(np.einsum("sc,sc->c", band, band))
             if fault:
                 faults[fault, channel] += 1
+        progress(len(chunk.samples))
     end_s, usable = np.array(times), np.array(valid, bool)
     for event in recording.events:
         if event.is_bad:

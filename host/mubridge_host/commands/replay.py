@@ -31,7 +31,7 @@ def replay(
         check_output(decisions, inputs)
     if settings["report"]:
         check_output(settings["report"], [*inputs, decisions or file])
-    result = replaying.replay(bundle, file, **settings)
+    result = replaying.replay(bundle, file, progress=True, **settings)
     if decisions:
         result.save_decisions(decisions)
     summary = result.summary

@@ -27,9 +27,13 @@ def bundle_model(model: str) -> str:
     return "riemann" if model == AUTO else model
 
 
+def estimator_class(model: str) -> "type[WindowClassifier]":
+    module, name = MODELS[bundle_model(model)]
+    return getattr(import_module(f"{__name__}.{module}"), name)
+
+
 def make_estimator(model: str, **offered: Any) -> "WindowClassifier":
     """It takes those of the offered parameters that it has."""
-    module, name = MODELS[bundle_model(model)]
-    estimator = getattr(import_module(f"{__name__}.{module}"), name)()
+    estimator = estimator_class(model)()
     offered["validate"] = model == AUTO
     return estimator.set_params(**{k: v for k, v in offered.items() if k in estimator.get_params()})

@@ -1,6 +1,6 @@
 """Splits the front end's band into rhythms, and takes each one's covariance over a window."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.linalg import convolution_matrix
@@ -11,7 +11,7 @@ from mubridge.timing import HOPS_PER_SECOND, hops
 TAP_HOPS = hops(0.2)
 _EDGES_HZ = (7, 14, 30)  # slow waves, mu, beta, above
 _NARROWEST_HZ = 3
-_BATCH = 512
+_BATCH, _BLOCK = 64, 56  # windows, and samples of output
 
 
 def design(band_hz: tuple[float, float], rate_hz: int) -> np.ndarray:
@@ -30,12 +30,15 @@ def design(band_hz: tuple[float, float], rate_hz: int) -> np.ndarray:
 
 def band_covariances(windows: np.ndarray, bank: np.ndarray) -> np.ndarray:
     """(windows, channels, samples) to (windows, bands, channels, channels), with no padding."""
-    _, channels, samples = windows.shape
-    filters = np.hstack([convolution_matrix(taps, samples, "valid").T for taps in bank])
-    batches = []
-    for start in range(0, len(windows), _BATCH):
-        filtered = windows[start : start + _BATCH].reshape(-1, samples) @ filters
-        bands = filtered.reshape(-1, channels, len(bank), filters.shape[1] // len(bank))
-        bands = bands.swapaxes(1, 2)
-        batches.append(bands @ bands.swapaxes(2, 3) / bands.shape[3])
-    return np.concatenate(batches)
+    count, channels, samples = windows.shape
+    reach = bank.shape[1] - 1
+    # One matrix for the whole window would be nearly all zeros, so it is filtered in blocks.
+    filters = np.array([convolution_matrix(taps, _BLOCK + reach, "valid").T for taps in bank])
+    sums = np.zeros((len(bank), count, channels, channels))
+    for first, start in product(range(0, count, _BATCH), range(0, samples - reach, _BLOCK)):
+        block = windows[first : first + _BATCH, :, start : start + _BLOCK + reach].astype(float)
+        size = block.shape[2]
+        filtered = block.reshape(-1, size) @ filters[:, :size, : size - reach]
+        bands = filtered.reshape(len(bank), len(block), channels, -1)
+        sums[:, first : first + _BATCH] += bands @ bands.swapaxes(2, 3)
+    return sums.swapaxes(0, 1) / (samples - reach)
