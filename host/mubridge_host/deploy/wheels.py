@@ -44,10 +44,16 @@ def fetch(own_wheel: Path, extras: Sequence[str], platform: Platform, progress: 
     command += ["--disable-pip-version-check", "--dest", str(own_wheel.parent.resolve())]
     # uv has checked each wheel's oldest Python. Like uv, set aside guesses at its newest.
     command.append("--ignore-requires-python")
-    with progress_bar(len(pins), "Fetching wheels", progress) as bar:
-        # pip begins each wheel with one of these words.
-        begins = ("Collecting ", "Processing ")
-        _run(command, "", "PIP_INDEX_URL", lambda line: bar.update(line.startswith(begins)))
+    with progress_bar(2 * len(pins), "Fetching wheels", progress) as bar:
+        _run(command, "", "PIP_INDEX_URL", lambda line: bar.update(_steps_begun(line)))
+
+
+def _steps_begun(line: str) -> int:
+    """pip looks every wheel up, then fetches each. One on this computer takes a single line."""
+    if line.startswith("Processing "):
+        return 2
+    is_fetch = line.startswith(("Downloading ", "Using cached ")) and ".metadata" not in line
+    return int(is_fetch or line.startswith("Collecting "))
 
 
 def _run(command: list[str], text: str, index_variable: str, hear: Callable[[str], object]) -> None:
