@@ -192,6 +192,7 @@ def described(path):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "Our cohort, 2026\n\n" + text.replace("\n", "\n\n"),
         lambda text: text.replace("sub-0", "").replace("left", "L").replace("_", " "),
+        lambda text: text.replace("affected_side", "Paretic arm"),
         lambda text: text.replace("participant_id", "Subject").replace("left", "Left hand"),
     ],
 )
@@ -323,6 +324,7 @@ def test_somebody_unusable_is_left_out_by_name():
         (None, {"events": {"1": "left", "7": "right"}}, "has the event 7"),
         (None, {"events": {"1": "rest"}}, "rest alone"),
         (None, {"jobs": 0}, "--jobs"),
+        ("id,arm\np1,a", {}, "gives nobody a group"),
         ("id,group\np1,a", {}, "no row for p2, p3, p4"),
         ("id,group,affected\np1,s,l\np2,s,\np3,h,\np4,h,", {}, "no affected side for p2"),
         ("id,condition,files\np1,a,*-1*\np2,a,\np3,a,\np4,a,", {}, "run-2_raw.fif no condition"),

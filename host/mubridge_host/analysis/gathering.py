@@ -43,8 +43,6 @@ def gather(
     people = _choose_physionet_runs(people, wanted, events, notes)
     if people[0].name == ONE_PERSON and len(people[0].runs) > 1:
         notes.append("All the recordings are taken as one person's, on one day.")
-    if folder and not participants and (folder / "participants.tsv").is_file():
-        participants = folder / "participants.tsv"
     people = _describe(people, participants, folder)
 
     found = Survey(wanted, events, reading)
@@ -134,10 +132,23 @@ def _choose_physionet_runs(
     return [person for person in chosen if person.runs]
 
 
+def _read_table(
+    given: str | Path | None, folder: Path | None
+) -> tuple[Path | None, dict[str, Participant]]:
+    path = Path(given) if given else folder and folder / "participants.tsv"
+    rows = read_participants(path) if path and (given or path.is_file()) else {}
+    if any(row.group or row.affected or row.conditions for row in rows.values()):
+        return path, rows
+    if given:
+        raise MubridgeError(
+            f"{given} gives nobody a group, affected_side or condition. Name its columns so, or "
+            "leave out --participants."
+        )
+    return None, {}  # a BIDS tree's may list only ages
+
+
 def _describe(people: list[Person], path: str | Path | None, folder: Path | None) -> list[Person]:
-    rows = read_participants(path) if path else {}
-    if not any(row.group or row.affected or row.conditions for row in rows.values()):
-        rows = {}  # such as a BIDS tree's, which may list only ages
+    path, rows = _read_table(path, folder)
     if len(rows) == len(people) == 1 and people[0].name == ONE_PERSON:
         people = [replace(people[0], name=next(iter(rows.values())).name)]
     keys = [identity(person.name) for person in people]

@@ -9,10 +9,9 @@ from mubridge_host.tables import MISSING, read_table
 
 _NAME = ("participant_id", "participant", "subject_id", "subject", "person", "id")
 _GROUP = ("group", "cohort", "diagnosis")
-_AFFECTED = (
-    "affected_side", "affected_hand", "affected", "paretic_side", "paretic_hand", "paralysis_side",
-    "paralysisside", "impaired_side", "impaired_hand",
-)  # fmt: skip
+_WEAK = ("affected", "paretic", "paralysis", "impaired")
+_LIMBS = ("_side", "side", "_hand", "hand", "_arm", "_limb")
+_AFFECTED = (*(weak + limb for weak in _WEAK for limb in _LIMBS), "affected")
 _CONDITION, _FILES = ("condition", "paradigm"), ("files", "file")
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _MOST_CONDITIONS = 100
