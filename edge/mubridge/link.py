@@ -2,6 +2,7 @@
 
 import os
 import struct
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -201,6 +202,13 @@ def parse_link(address: str) -> tuple[str, str]:
             "serial:/dev/ttyACM0; ble:NAME; virtual; or virtual:chair."
         )
     return kind.lower(), name
+
+
+def announce_search(address: str) -> None:
+    """A command says this before `connect`, which a radio can keep waiting."""
+    kind, name = parse_link(address)
+    if kind == "ble":
+        print(f"Looking for {name}, for up to {BLE_PATIENCE_SECONDS} s.", file=sys.stderr)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 from mubridge.bundle import NO_CONTROL, Bundle
 from mubridge.decision_log import DecisionLog
 from mubridge.errors import MubridgeError
-from mubridge.link import is_virtual, open_link
+from mubridge.link import announce_search, is_virtual, open_link
 from mubridge.loop import Loop, Observer
 from mubridge.operator import Operator
 from mubridge.pipeline import Decision
@@ -53,6 +53,7 @@ def run_live(
         outputs.enter_context(board)
         kit = None
         if link and link_address:
+            announce_search(link_address)
             kit = link.connect()
             if is_virtual(link_address):
                 Operator(link).wait_until_ready()  # it arms itself, so do not ask the user to

@@ -181,9 +181,7 @@ def delivery(arrivals: Sequence[Arrival], info: StreamInfo) -> Delivery:
         raise MubridgeError("The board gave all its samples at once. Give more --seconds.")
     lost, counters = None, [each.counters for each in arrivals if each.counters is not None]
     if (rule := info.counter) and counters:
-        joined = np.concatenate(counters)
-        skipped = (joined[rule.every :] - joined[: -rule.every] - rule.step) % rule.modulus
-        lost = round(skipped.sum() / rule.step)
+        lost = round(rule.lost(np.concatenate(counters).tolist()))
     return Delivery(
         jitter_ms=summarise(1000 * np.abs(np.diff(hop_times) - HOP_SECONDS)),
         samples=int(totals[-1]),

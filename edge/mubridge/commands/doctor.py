@@ -62,10 +62,11 @@ def _computer_and_board(
 def _check_controller(link: str, link_only: bool) -> None:
     from mubridge.advice import advise
     from mubridge.checkup import controller
-    from mubridge.link import is_virtual, open_link
+    from mubridge.link import announce_search, is_virtual, open_link
     from mubridge.operator import Operator
 
     with open_link(link) as opened:
+        announce_search(link)
         operator = Operator(opened, options.say)
         _report(controller.check_link(opened))
         if not link_only:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from mubridge.commands import options
+from mubridge.driving.schemes import SCHEMES
 
 
 @click.command()
@@ -24,7 +25,7 @@ from mubridge.commands import options
 @options.actions
 @click.option(
     "--scheme",
-    type=click.Choice(["direct", "two", "scan"], case_sensitive=False),
+    type=click.Choice(list(SCHEMES), case_sensitive=False),
     help="How a chair is steered.  [default: the quickest that the bundle's classes allow]",
 )
 @options.decisions

@@ -17,6 +17,12 @@ class CounterRule:
     step: int = 1
     every: int = 1
 
+    def lost(self, counters: list[float]) -> float:
+        """The samples that are missing among these."""
+        pairs = zip(counters, counters[self.every :], strict=False)
+        skipped = [(later - earlier - self.step) % self.modulus for earlier, later in pairs]
+        return sum(skipped) / self.step
+
 
 class CounterCheck:
     def __init__(self, rule: CounterRule, source_hz: float) -> None:
@@ -29,11 +35,7 @@ class CounterCheck:
         rule = self._rule
         counters = self._tail + counters
         self._tail = counters[-rule.every :]
-        skipped = [
-            (later - earlier - rule.step) % rule.modulus
-            for earlier, later in zip(counters, counters[rule.every :], strict=False)
-        ]
-        lost = sum(skipped) / rule.step
+        lost = rule.lost(counters)
         self._recent_loss = max(0.0, self._recent_loss - self._tolerated * HOP_SECONDS) + lost
         if not lost:
             return None
