@@ -65,15 +65,13 @@ def run(
     from mubridge.bundle import Bundle
     from mubridge.errors import MubridgeError
     from mubridge.folders import data_folder
-    from mubridge.recorder.bids import Place, label
+    from mubridge.recorder.bids import Place, subject_label
     from mubridge.session import refuse_no_control, run_live
     from mubridge.sources.choice import choose_source
 
     if no_record and record:
         raise click.UsageError("--record and --no-record contradict each other. Give one.")
-    subject = label(bundle.stem) if subject is None else subject.removeprefix("sub-")
-    if subject != label(subject):  # dropping the rest could merge two people
-        raise click.UsageError("--subject takes up to 40 letters and digits, from A-Z and 0-9.")
+    subject = subject_label(subject, bundle)
     root = record or data_folder() / "recordings"
     claim = partial(Place.claim_next, root, subject, "run")
     if decisions:

@@ -17,6 +17,7 @@ from mubridge.recorder.brainvision import BAD, Marker, counter_name
 from mubridge.sources import StreamInfo
 
 BIDS_VERSION = "1.9.0"
+SUBJECT_RULE = "subject takes up to 40 letters and digits, from A-Z and 0-9"
 EVENTS_HEADER = "onset\tduration\ttrial_type\n"
 _DERIVED = Path("derivatives", "mubridge")
 
@@ -24,6 +25,15 @@ _DERIVED = Path("derivatives", "mubridge")
 def label(text: str) -> str:
     """BIDS allows letters and digits alone."""
     return re.sub("[^A-Za-z0-9]", "", text)[:40] or "unnamed"
+
+
+def subject_label(given: str | None, bundle: Path | None = None) -> str:
+    """By default, from the bundle's name. Cutting a given one down could merge two people."""
+    if given is None:
+        return label(bundle.stem if bundle else "")
+    if (subject := given.removeprefix("sub-")) != label(subject):
+        raise MubridgeError(f"The {SUBJECT_RULE}.")
+    return subject
 
 
 def _sync(folder: Path) -> None:

@@ -8,7 +8,7 @@ import tomlkit
 from mubridge.errors import MubridgeError
 from mubridge.fields import Fields
 from mubridge.link import parse_link
-from mubridge.recorder.bids import label
+from mubridge.recorder.bids import SUBJECT_RULE, label
 from mubridge.service import STATION_PORT
 from mubridge.sources.catalogue import find_board
 from mubridge.toml_file import read_toml
@@ -54,8 +54,8 @@ class Settings:
         fields.refuse_others()
         if settings.link_address:
             parse_link(settings.link_address)
-        if settings.subject != label(settings.subject):  # dropping the rest could merge two people
-            raise fields.error("subject takes up to 40 letters and digits, from A-Z and 0-9")
+        if settings.subject != label(settings.subject):
+            raise fields.error(SUBJECT_RULE)
         meanings = settings.meanings
         if len(meanings) != len(settings.actions) or not all([*meanings, *meanings.values()]):
             raise fields.error('actions must name each class once, as in ["left=open"]')

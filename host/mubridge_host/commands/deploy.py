@@ -60,7 +60,7 @@ def deploy(
 
     from mubridge import keyring
     from mubridge.link import is_virtual
-    from mubridge.recorder.bids import label
+    from mubridge.recorder.bids import subject_label
     from mubridge.service.settings import Settings
     from mubridge_firmware import keys
     from mubridge_host import deploy as deploying
@@ -68,8 +68,7 @@ def deploy(
 
     given["record"] = not given.pop("no_record", False)
     given["actions"] = [f"{name}={action}" for name, action in given.get("actions", {}).items()]
-    subject = given.get("subject", label(bundle.stem if bundle else ""))
-    given["subject"] = subject.removeprefix("sub-")
+    given["subject"] = subject_label(given.get("subject"), bundle)
     settings = Settings(**given)
     address = settings.link_address
     needs_key = settings.station or bool(address and not is_virtual(address))

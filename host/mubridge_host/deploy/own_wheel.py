@@ -21,7 +21,7 @@ def write_own_wheel(folder: Path) -> Path:
             inner = path.relative_to(top.parent)
             if path.is_file() and not any(p.startswith((".", "__pycache__")) for p in inner.parts):
                 members[inner.as_posix()] = path.read_bytes()
-    for file in ("METADATA", "entry_points.txt"):
+    for file in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         members[f"{name}.dist-info/{file}"] = (installed.read_text(file) or "").encode()
     members[f"{name}.dist-info/WHEEL"] = _WHEEL.encode()
     record = f"{name}.dist-info/RECORD"
