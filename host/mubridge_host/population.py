@@ -18,7 +18,7 @@ from mubridge_host.dataset import Layout
 from mubridge_host.models import blending, bundle_model, filter_bank, make_estimator, riemann
 from mubridge_host.models.class_model import ClassModel
 from mubridge_host.periods import Period, match_events
-from mubridge_host.progress import progress_bar
+from mubridge_host.progress import bar_if_slow, progress_bar
 from mubridge_host.recording import Recording, RecordingLike
 from mubridge_host.scoring import Stretch
 from mubridge_host.validation import Run, training_windows
@@ -186,7 +186,7 @@ def train_population(
     model = bundle_model(model)
     tuning.check_budget(unwanted_per_minute)
     opened, read = [], []
-    with progress_bar(len(people), "Opening files", progress) as bar:
+    with bar_if_slow(len(people), "Opening files", progress) as bar:
         for own in people:
             opened.append(dataset.open_recordings(own, **reading))
             for recording in opened[-1]:

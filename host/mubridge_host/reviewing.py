@@ -46,7 +46,8 @@ def write_report(
     stretches: Sequence[Stretch],
     summary: Mapping[str, Any],
     title: str,
+    progress: bool = False,
 ) -> None:
     from mubridge_host import report
 
-    report.write_report(path, bundle, runs, stretches, summary, title=title)
+    report.write_report(path, bundle, runs, stretches, summary, title=title, progress=progress)

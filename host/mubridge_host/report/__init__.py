@@ -14,6 +14,7 @@ from mubridge.bundle import Bundle
 from mubridge.errors import MubridgeError
 from mubridge_host.audit import HEADLINES, TITLES
 from mubridge_host.periods import Period
+from mubridge_host.progress import bar_if_slow
 from mubridge_host.recording import Recording
 from mubridge_host.report.confusion import confusion
 from mubridge_host.report.curve import curve_figure
@@ -41,6 +42,7 @@ def write_report(
     summary: Mapping[str, Any],
     *,
     title: str,
+    progress: bool = False,
 ) -> None:
     """`stretches` hold held-out or replayed decisions on `runs`, and `summary` their scores."""
     check_report_path(Path(path))
@@ -49,6 +51,9 @@ def write_report(
     if control and control["cues"]:
         budget = bundle.training.get("unwanted_per_minute")
         curve = curve_figure(control_curve(stretches, bundle), control, budget)
+
+    with bar_if_slow(sum(each.samples for each in recordings), "Reporting", progress) as bar:
+        patterns = spatial_patterns(bundle, recordings, stretches, bar.update)
 
     page = render(
         "report/page.html",
@@ -60,7 +65,7 @@ def write_report(
         headlines=describe({**summary, "verdict": None}),  # the page opens with that
         rows=confusion(stretches, bundle.classes),
         read_at_s=READ_AT_SECONDS,
-        patterns=_pattern_figures(bundle, recordings, stretches),
+        patterns=_pattern_figures(bundle, patterns),
         curve=curve,
         audit=summary.get("audit"),
         audit_headlines=HEADLINES,
@@ -71,10 +76,7 @@ def write_report(
         file.write(page)
 
 
-def _pattern_figures(
-    bundle: Bundle, recordings: Sequence[Recording], stretches: Sequence[Stretch]
-) -> dict[str, Markup]:
-    patterns = spatial_patterns(bundle, recordings, stretches)
+def _pattern_figures(bundle: Bundle, patterns: np.ndarray | None) -> dict[str, Markup]:
     if patterns is None:
         return {}
     limit_db = max(math.ceil(2 * np.abs(patterns).max()) / 2, _LEAST_SCALE_DB)

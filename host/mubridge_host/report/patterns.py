@@ -4,7 +4,7 @@ A model's weights also cancel noise, and so do not show where its signal is. The
 its input with its output does (a Haufe pattern), and needs no look inside the model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import logit
@@ -21,11 +21,14 @@ _SUREST = 1e-4  # int8 probabilities reach exactly 0 and 1
 
 
 def spatial_patterns(
-    bundle: Bundle, recordings: Sequence[Recording], stretches: Sequence[Stretch]
+    bundle: Bundle,
+    recordings: Sequence[Recording],
+    stretches: Sequence[Stretch],
+    progress: Callable[[float], object] = lambda _: None,
 ) -> np.ndarray | None:
     """(movements, bands, channels): decibels for each standard deviation of a movement's log-odds.
 
-    None without two valid windows.
+    None without two valid windows. `progress` is told each further count of samples done.
     """
     products = np.zeros((len(bundle.classes) - 1, len(BANDS_HZ), len(bundle.channels)))
     squares, count = np.zeros(len(products)), 0
@@ -40,7 +43,8 @@ def spatial_patterns(
         if not valid:
             continue
         times = np.array([decision.time_s for decision in valid])
-        levels = np.stack([_decibels(bundle, recording, b, times) for b in BANDS_HZ.values()], 1)
+        by_band = [_decibels(bundle, recording, b, times, progress) for b in BANDS_HZ.values()]
+        levels = np.stack(by_band, 1)
         clean = np.isfinite(levels).all(axis=(1, 2))
         if clean.sum() < 2:
             continue
@@ -56,7 +60,11 @@ def spatial_patterns(
 
 
 def _decibels(
-    bundle: Bundle, recording: Recording, band_hz: tuple[float, float], times: np.ndarray
+    bundle: Bundle,
+    recording: Recording,
+    band_hz: tuple[float, float],
+    times: np.ndarray,
+    progress: Callable[[float], object],
 ) -> np.ndarray:
     """(times, channels): band power in the window that ends at each time, NaN unless clean."""
     source = recording.source(bundle.channels)
@@ -71,6 +79,7 @@ def _decibels(
             ends += [hop[0] for hop in hops]
             energies.append(np.square([hop[1] for hop in hops]).sum(axis=1))
             clean += [hop[2] for hop in hops]
+        progress(len(chunk.samples) / len(BANDS_HZ))
     clean_hops = np.array(clean)[:, None]
     running = np.where(clean_hops, np.concatenate(energies), 0).cumsum(axis=0)
     # A held-out stretch starts anywhere, so its hops may fall between these.
