@@ -102,6 +102,19 @@ def test_the_guard_judges_a_helper_by_its_contact_and_by_what_reaches_the_model(
     }
 
 
+def test_an_electrode_bridged_to_the_reference_makes_no_command(cap, tmp_path):
+    bundle = reopened(trained(cap, reference="T7"), tmp_path)
+    samples = acting([("rest", 24)], 125, channels=bundle.channels)
+    own, reference = (samples[1250:, bundle.channels.index(name)] for name in ("C3", "T7"))
+    bridged = reference - reference.mean() + np.random.default_rng(0).normal(0, 0.3, len(own))
+    own += np.minimum(np.arange(len(own)) / 60, 1) * (bridged + own.mean() - own)
+    decisions = decide(bundle, samples, 125)
+    assert not commands(decisions)
+    assert {(d.fault, d.channel) for d in decisions if d.fault} == {(Fault.QUIET, "C3")}
+    blind = replace(bundle, cleaning=replace(bundle.cleaning, quiet_uv=()))
+    assert commands(decide(blind, samples, 125))
+
+
 def test_blinks_that_ica_removes_do_not_stop_a_broadband_bundle(cap):
     bundle = trained(cap, ica=True, band=(1, 30))
     samples = later(bundle)[:1000]
@@ -202,6 +215,7 @@ def test_tune_and_replay_keep_the_cleaning(with_ica, tmp_path):
     new = spoilt(record_calibration(user, trials=5, seed=1), T8=flat)
     tuned = tune(with_ica, new, SIMULATED_EVENTS)
     assert tuned.cleaning.equals(with_ica.cleaning)
+    assert tuned.cleaning.quiet_uv not in ((), with_ica.cleaning.quiet_uv)
     np.testing.assert_allclose(tuned.quiet_uv, with_ica.quiet_uv, rtol=0.4)
     summary = replay(with_ica, new, SIMULATED_EVENTS, report=tmp_path / "r.html").summary
     assert summary["trials"]["accuracy"] >= 0.9

@@ -135,8 +135,11 @@ class Bundle:
     def to_bytes(self) -> bytes:
         front_end = {"biquads": self.biquads.to_json(), "spatial": self.spatial.to_json()}
         if self.cleaning:
-            matrix = self.cleaning.matrix.to_json()
-            front_end["cleaning"] = {"channels": self.cleaning.cleaned, "matrix": matrix}
+            front_end["cleaning"] = {
+                "channels": self.cleaning.cleaned,
+                "matrix": self.cleaning.matrix.to_json(),
+                "quiet_uv": self.cleaning.quiet_uv,
+            }
         if self.wavelet:
             front_end["wavelet"] = self.wavelet.to_json()
         # What older releases can run stays open to them.
@@ -217,7 +220,8 @@ class Bundle:
         channels, cleaning = tuple(manifest["channels"]), None
         if stored := front_end.get("cleaning"):
             matrix = FixedPoint.from_json(stored["matrix"])
-            cleaning = Cleaning(channels, tuple(stored["channels"]), matrix)
+            levels = tuple(map(float, stored.get("quiet_uv", ())))
+            cleaning = Cleaning(channels, tuple(stored["channels"]), matrix, levels)
         return cls(
             model=manifest["model"],
             classes=tuple(manifest["classes"]),

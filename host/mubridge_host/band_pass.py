@@ -1,7 +1,6 @@
 """Design of the fixed-point band-pass, in CMSIS-DSP's Q31 layout."""
 
 import numpy as np
-from scipy import signal
 
 from mubridge.errors import MubridgeError
 from mubridge.fixed_point import FixedPoint
@@ -29,6 +28,8 @@ def design(band_hz: tuple[float, float], rate_hz: int) -> FixedPoint:
     Each section is scaled so that the cascade so far has a peak gain of 1. SciPy's own sections
     put all the gain in the first and overflow Q31 further on.
     """
+    from scipy import signal  # slow to load, and `export` needs only `check`
+
     _check_band(band_hz, rate_hz)
     sections = _sections(band_hz, rate_hz)
     for last in range(len(sections)):
@@ -60,6 +61,8 @@ def _check_band(band_hz: tuple[float, float], rate_hz: int) -> None:
 
 
 def _sections(band_hz: tuple[float, float], rate_hz: int) -> np.ndarray:
+    from scipy import signal
+
     low_hz, high_hz = band_hz
     edges, kind = (band_hz, "bandpass") if low_hz else (high_hz, "lowpass")
     feedback = -np.asarray(signal.butter(ORDER, edges, kind, fs=rate_hz, output="sos"))[:, 4:]
@@ -80,8 +83,8 @@ def check(coefficients: FixedPoint, rate_hz: int) -> None:
     sections = coefficients.real
     if not biquads.is_stable(sections):
         raise MubridgeError("The filter is unstable in fixed point. Choose a wider band.")
-    response = signal.unit_impulse(60 * rate_hz)
-    for section in to_scipy(sections):
-        response = np.asarray(signal.sosfilt(section, response))
+    response = np.eye(60 * rate_hz, 1)
+    for section in sections:
+        _, response = biquads.run(section[None], np.zeros((2, 1)), response)
         if np.abs(response).sum() * INPUT_LIMIT_UV * COUNTS_PER_UV >= 2**31:
             raise MubridgeError("The filter could overflow in fixed point. Choose another band.")

@@ -93,6 +93,11 @@ def recorded_quiet_levels(runs: Sequence[Run], held_out: Sequence[Span] = ()) ->
     return _quiet(np.concatenate(powers))
 
 
+def with_quiet_levels(cleaning: Cleaning | None, signals: np.ndarray) -> Cleaning | None:
+    """`signals` are the windows that it gave, before any denoising."""
+    return cleaning and replace(cleaning, quiet_uv=tuple(quiet_levels(signals).tolist()))
+
+
 def _moment_powers(signals: np.ndarray) -> np.ndarray:
     *rows, samples = signals.shape
     moments = signals.reshape(*rows, samples // _MOMENT_SAMPLES, _MOMENT_SAMPLES)

@@ -79,5 +79,6 @@ def replay(
         if audit or report or reviewing.needs_audit(bundle):
             summary |= reviewing.audited(bundle, [(opened, periods)], summary["verdict"])
     if report:
-        reviewing.write_report(report, bundle, [(opened, periods)], stretches, summary, "Replay")
+        runs = [(opened, periods)]
+        reviewing.write_report(report, bundle, runs, stretches, summary, "Replay", progress)
     return Replay(bundle.classes, decisions, summary)

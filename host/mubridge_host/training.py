@@ -148,6 +148,7 @@ def _fit(
     signals, labels, trials = validation.training_windows(runs, held_out)
     targets = layout.targets(labels)
     quiet_uv = dataset.recorded_quiet_levels(runs, held_out)
+    layout = replace(layout, cleaning=dataset.with_quiet_levels(layout.cleaning, signals))
     if not wavelet:
         deployed = estimator.fit(signals, targets, progress, trials).deploy()
         return layout.bundle(bundle_model(model), *deployed, quiet_uv)
@@ -182,7 +183,10 @@ def tune(
     layout = Layout(classes, bundle.model_channels, BAND_HZ, WINDOW_HOPS, bundle.cleaning)
     runs = dataset.cut_runs(opened, labels, layout, trial_seconds)
     if bundle.band_hz[0] <= BAND_HZ[0] and bundle.band_hz[1] >= BAND_HZ[1]:
-        bundle = replace(bundle, quiet_uv=tuple(dataset.recorded_quiet_levels(runs).tolist()))
+        levels = tuple(dataset.recorded_quiet_levels(runs).tolist())
+        signals = validation.training_windows(runs, []).signals
+        cleaning = dataset.with_quiet_levels(bundle.cleaning, signals)
+        bundle = replace(bundle, quiet_uv=levels, cleaning=cleaning)
     stretches = [
         Stretch(list(decode(bundle, run.recording.source(bundle.channels))), run.periods, index)
         for index, run in enumerate(runs)

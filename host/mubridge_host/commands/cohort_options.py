@@ -45,15 +45,8 @@ def shared(example: str) -> Callable[[Any], Any]:
             "--ica/--no-ica", default=True, help="Whether those lose eye and heart components."
         ),
         options.reading,
-        click.option(
-            "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For all that is random."
-        ),
-        click.option(
-            "--jobs",
-            type=int,
-            default=1,
-            help="How many processes to use; -1 is one for each core.",
-        ),
+        options.seed,
+        options.jobs,
     ]
 
     def decorate(command: Any) -> Any:
