@@ -6,6 +6,7 @@ on usual inputs and on ten times those.
 """
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 
 import click
@@ -45,6 +46,7 @@ def main(parts: Sequence[str], channels: Sequence[str], rounds: int, as_json: bo
         click.echo(f"| {' | '.join(cells)} |", err=as_json)
 
     torch.set_num_threads(1)
+    logging.getLogger("mubridge").setLevel(logging.ERROR)
     show(HEADER)
     show(["---"] * len(HEADER))
     rows = []

@@ -5,6 +5,9 @@ from collections import deque
 
 import numpy as np
 
+# What `np.linalg.eigh` calls. With cold caches, its checks take a fifth of the decoder's step.
+from numpy.linalg._umath_linalg import eigh_lo
+
 from mubridge.decoders.tangent import inverse_root, spectral
 
 MEMORY_SECONDS = 120
@@ -31,7 +34,7 @@ class Reference:
 
     def tangent(self, covariances: np.ndarray) -> tuple[np.ndarray, float]:
         """The matrix log of each band's whitened covariance, and the largest eigenvalue of any."""
-        values, vectors = np.linalg.eigh(self.whitener @ covariances @ self.whitener)
+        values, vectors = eigh_lo(self.whitener @ covariances @ self.whitener)
         # Rounding can take a value below zero when one direction is far stronger than the others.
         logs = np.log(np.maximum(values, 1e-12))
         return vectors * logs[:, None, :] @ vectors.swapaxes(1, 2), max(logs[:, -1].tolist())

@@ -85,10 +85,6 @@ def _may_repeat(history: bytearray, size: int) -> bool:
     return True
 
 
-def _smooth(level: float, power: float) -> float:
-    return level + LEVEL_SMOOTHING * (power - level)
-
-
 def _in_largest(fault: Fault, by_channel: np.ndarray | list[float] | int) -> Finding:
     return fault, int(np.argmax(by_channel))
 
@@ -126,7 +122,8 @@ class PowerCheck:
         self._counted += 1
         if self._counted == HOPS_PER_SECOND:
             self._follow_baseline()
-        self._levels = list(map(_smooth, self._levels, band))
+        pairs = zip(self._levels, band, strict=True)
+        self._levels = [level + LEVEL_SMOOTHING * (power - level) for level, power in pairs]
         if any(map(gt, self._floors, self._levels)):
             return _in_largest(Fault.QUIET, -np.divide(self._levels, self._floors))
         return None
