@@ -38,4 +38,4 @@ def write_runs(folder: Path, runs: int, trials: int, seed: int) -> None:
     user = SimulatedUser(CAP[:64], 160, seed=seed)
     for run in range(1, runs + 1):
         raw = record_calibration(user, trials=trials, seed=run)
-        raw.export(folder / f"{run}.edf", physical_range="channelwise", verbose="ERROR")
+        raw.export(f"{folder}/{run}.edf", physical_range="channelwise", verbose="ERROR")

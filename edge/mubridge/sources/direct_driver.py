@@ -11,7 +11,6 @@ import serial
 
 from mubridge.errors import MubridgeError
 from mubridge.sources.cyton_packets import PACKET_HZ, CytonParser
-from mubridge.timing import HOP_SECONDS
 
 BAUD = 115_200
 GREETING_SECONDS = 5.0  # the board resets first
@@ -25,8 +24,8 @@ _REPLY = re.compile(rb".*?\$\$\$", re.DOTALL)
 
 class DirectDriver:
     name = "direct"
-    # Waking for each packet costs the most, and a hop's last one is never this early.
-    early_seconds = HOP_SECONDS / 2
+    # Waking for each packet costs the most. Sleeping delays only a hop that follows a later one.
+    early_seconds = 1.5 / PACKET_HZ
 
     def __init__(self, port: str, daisy: bool) -> None:
         self._port, self._daisy = port, daisy
