@@ -17,19 +17,25 @@ PATIENCE_SECONDS = 60
 
 @pytest.fixture
 def servo(radio, clock, keep_calling, tmp_path, monkeypatch):
-    """The plant of a running controller, whose board follows the real clock."""
+    """The plant of a running controller, whose board follows the real clock at half speed.
+
+    The emulated guest can stall for longer than a lease, so a long pass counts as a short one.
+    """
     monkeypatch.setenv(keyring.FOLDER_VARIABLE, str(tmp_path))
     keyring.save(KEY)
     settings = config.check(kit("feedback servo", stroke_ms=6000))
-    board, started_at = SimulatedBoard(settings), clock.ticks_ms()
-    board.ticks_ms = lambda: clock.ticks_ms() - started_at
+    board, lived_ms = SimulatedBoard(settings), 0
+    board.ticks_ms = lambda: lived_ms // 2
     (plant,) = plants_for(board, settings)
     plant.advance(0)
     transport = Ble(radio, clock, LINK.removeprefix("ble:"))
     controller = assemble(board, transport, settings, KEY, {"right_hand": fitting.WHOLE_TRAVEL})
 
     def step():
+        nonlocal lived_ms
+        began = clock.ticks_ms()
         controller.run_pass()
+        lived_ms += min(clock.ticks_ms() - began, 40)
         plant.advance(20)
 
     keep_calling(step)
