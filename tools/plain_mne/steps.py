@@ -79,7 +79,7 @@ def cut(raw: Any, events: np.ndarray, start_s: float, end_s: float, **options: A
 def fit_ica(high_passed: Any) -> tuple[Any, list[str]]:
     """With its artefacts excluded, and what they are."""
     rate_hz = high_passed.info["sfreq"]
-    ica: Any = mne.preprocessing.ICA(15, method="fastica", max_iter=200, random_state=0)
+    ica: Any = mne.preprocessing.ICA(15, method="fastica", max_iter=200, random_state=0)  # pyright: ignore[reportArgumentType]
     ica.fit(high_passed, decim=max(int(rate_hz // 50), -(-high_passed.n_times // 30_000)))
     sources = ica.get_sources(high_passed).get_data()
     found = find_artefacts(sources, ica.get_components(), rate_hz, ica.ch_names, None, None)
