@@ -4,12 +4,13 @@ import json
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from install_programs import OLDEST_PYTHON
-from kit import ROOT, acting, decide, filtered, mubridge, succeeds
+from kit import ROOT, acting, as_raw, decide, filtered, mubridge, read_rows, succeeds
 from mubridge import Bundle
 from mubridge.decoders.softmax import softmax
 from mubridge_host import export
@@ -31,6 +32,27 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
+@pytest.fixture(scope="module")
+def installs(wheel, program, tmp_path_factory):
+    """Each environment's programs, as a future. They install side by side."""
+    folder = tmp_path_factory.mktemp("installs")
+
+    def from_git():
+        program("git")
+        requirement = f"mubridge[host] @ git+file://localhost{ROOT}"
+        return install(program(OLDEST_PYTHON), folder / "git", requirement)
+
+    def base():
+        return install(program(OLDEST_PYTHON), folder / "base", wheel, "setuptools")
+
+    with ThreadPoolExecutor() as pool:
+        return {
+            "wheel": pool.submit(install, sys.executable, folder / "wheel", f"{wheel}[host]"),
+            "git": pool.submit(from_git),
+            "base": pool.submit(base),
+        }
+
+
 def members(wheel):
     with zipfile.ZipFile(wheel) as archive:
         return set(archive.namelist())
@@ -44,14 +66,14 @@ OWN_WHEEL = "import pathlib, mubridge_host.deploy as d; print(d.write_own_wheel(
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_demo_and_the_station_run_from_a_host_install(origin, wheel, program, tmp_path):
-    if origin == "wheel":
-        programs = install(sys.executable, tmp_path / "env", f"{wheel}[host]")
-    else:
-        program("git")
-        requirement = f"mubridge[host] @ git+file://localhost{ROOT}"
-        programs = install(program(OLDEST_PYTHON), tmp_path / "env", requirement)
+def test_the_demo_and_the_station_run_from_a_host_install(origin, installs, tmp_path):
+    programs = installs[origin].result()
     installed = {"command": [programs / "mubridge"], "cwd": tmp_path}
+    as_raw(acting([("rest", 10)])).save(tmp_path / "rest_raw.fif", verbose="ERROR")
+    succeeds(
+        mubridge("replay", "builtin:hands-8", "rest_raw.fif", "--decisions", "a.csv", **installed)
+    )
+    assert 0 < float(read_rows(tmp_path / "a.csv")[-1]["p_left"]) < 1
     result = mubridge("demo", "--speed", 2, "-o", "kept", **installed)
     fired = [line.split("command  ")[1] for line in succeeds(result).splitlines()[1:]]
     assert fired == ["right -> close", "left -> open"]
@@ -74,8 +96,8 @@ def test_the_demo_and_the_station_run_from_a_host_install(origin, wheel, program
     assert person.records.session(1).assisted == 1
 
 
-def test_the_base_install_runs_bundles_on_python_3_10(wheel, program, simulated_bundle, tmp_path):
-    programs = install(program(OLDEST_PYTHON), tmp_path / "env", wheel, "setuptools")
+def test_the_base_install_runs_bundles_on_python_3_10(installs, simulated_bundle, tmp_path):
+    programs = installs["base"].result()
     listed = json.loads(succeeds(mubridge("list", "--format=json", command=[programs / "pip"])))
     assert not {"scipy", "torch", "mne", "scikit-learn"} & {entry["name"] for entry in listed}
     installed = {"command": [programs / "mubridge"], "cwd": tmp_path}
@@ -84,12 +106,15 @@ def test_the_base_install_runs_bundles_on_python_3_10(wheel, program, simulated_
         result = json.loads(succeeds(bench))
         assert result["live"]["hop_to_firmware_ms"]["count"] == 25
     assert "train" in succeeds(mubridge("--help", **installed))
+    assert "mubridge_model.h" in succeeds(mubridge("export", "builtin:hands-8", **installed))
     for line in (
         "demo",
         "inspect a.edf",
         "train a.edf --events 1=a -o a",
         "replay a a.edf",
-        "export a",
+        "analyze a --events 1=a -o a",
+        "study navigation --simulate -o a",
+        "download eegmmidb --people 1",
         "flash a --check",
         "fit --port a",
         "station",

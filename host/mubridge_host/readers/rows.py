@@ -25,7 +25,8 @@ class Rows:
         places, columns = self.timeline.places, self.columns[columns]
         wanted = np.arange(start, min(stop, self.timeline.samples))
         after = np.searchsorted(places, wanted)
-        samples = self.values[np.ix_(after, columns)].astype(np.float64, copy=False)
+        with np.errstate(invalid="ignore"):  # a damaged file may hold signalling NaNs
+            samples = self.values[np.ix_(after, columns)].astype(np.float64, copy=False)
         if len(missing := np.flatnonzero(places[after] != wanted)):
             after = after[missing]
             step = places[after] - places[after - 1]
