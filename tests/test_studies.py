@@ -157,6 +157,17 @@ def test_a_network_learns_from_disk_in_bounded_memory(tmp_path, brief_training, 
     assert peak(40) < 1.5 * peak(4)
 
 
+@pytest.mark.parametrize(("microvolts", "least", "most"), [(1, 0.9, 1), (0, 0.3, 0.7)])
+def test_the_exoskeleton_s_network_reads_when_a_wave_comes(microvolts, least, most):
+    """Both classes have the same wave, a second apart."""
+    labels, times = np.arange(60) % 2, np.arange(300) / 100
+    waves = np.exp(-(((times - 1 - labels[:, None]) / 0.1) ** 2))
+    windows = np.random.default_rng(0).normal(size=(60, 8, 300)) + microvolts * waves[:, None]
+    trials = Trials(labels, stratified_folds(labels, 2), (windows,))
+    predicted = networks.Net(100, (0.01, 50), 0, "cue-locked").predictions([trials])
+    assert least <= (predicted == labels).mean() <= most
+
+
 def test_a_trial_s_windows_share_a_fold_and_the_classes_are_even():
     actions = np.random.default_rng(0).permutation(np.arange(36) % 3)
     values = np.arange(36)[:, None] + np.array([0.0, 0.1, 0.2])
@@ -195,6 +206,7 @@ def test_real_executed_runs_are_the_voluntary_arm_and_gaze_is_flagged(data, brie
     assert {row["same_data"] for row in results.tables["published"]} == {"no: other recordings"}
     assert find(results.tables["audit"], read_from="frontal channels")["finding"] == "found"
     assert len(results.tables["accuracy"]) == 4
+    assert find(results.tables["accuracy"], model="EEGNet", folds="within")["accuracy_percent"] > 65
 
 
 def test_real_imagery_is_marked_as_part_of_the_study_s_data(data, brief_training):

@@ -48,7 +48,11 @@ class EegNetNetwork(Network):
         separate = correlate(self.dropout(pooled), self.depthwise.weight[:, 0])
         mix = self.pointwise.weight[:, :, 0].expand(len(windows), -1, -1).bmm
         second = self.second_norm(mix(separate))
-        return first, pooled, second, self.dense(self.dropout(functional.elu(second).mean(2)))
+        summary = self._summary(functional.elu(second))
+        return first, pooled, second, self.dense(self.dropout(summary))
+
+    def _summary(self, maps: Tensor) -> Tensor:
+        return maps.mean(2)
 
     def weights(self, input_scale: float) -> EegNetWeights:
         first_gain, first_bias = fold(self.first_norm)

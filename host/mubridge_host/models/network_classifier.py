@@ -82,8 +82,7 @@ class NetworkClassifier(WindowClassifier):
         device = torch.device(self.device or ("cuda" if has_cuda else "cpu"))
         if device.type == "cuda" and not has_cuda:
             raise MubridgeError("PyTorch finds no CUDA device here. Use --device cpu.")
-        # Neighbouring electrodes are nearly equal, and int8 would round their difference away.
-        self.whitener_ = whitener(windows, targets, shrinkage=0.01)
+        self.whitener_ = self._input_matrix(windows, targets)
         inputs = self._whiten(windows)
         with (
             torch.random.fork_rng([device] if device.type == "cuda" else []),
@@ -93,6 +92,10 @@ class NetworkClassifier(WindowClassifier):
             networks = self._train(inputs.to(device), targets, progress)
         self.networks_ = [network.cpu() for network in networks]
         self._calibrate(inputs[:: max(1, len(inputs) // _CALIBRATION_WINDOWS)])
+
+    def _input_matrix(self, windows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Neighbouring electrodes are nearly equal, and int8 would round their difference away."""
+        return whitener(windows, targets, shrinkage=0.01)
 
     def _train(
         self, inputs: torch.Tensor, targets: np.ndarray, progress: Progress
@@ -115,14 +118,20 @@ class NetworkClassifier(WindowClassifier):
         progress: Progress,
     ) -> list[Descent]:
         """A new network of each architecture, with that share of the steps usual for `inputs`."""
-        shape = inputs.shape[1], outcomes, self._hop_samples
-        networks = [architecture(*shape, self.dropout) for architecture in self.architectures]
-        for network in networks:
-            network.start_from(starts)
+        networks = self._new_networks(starts, inputs, outcomes)
         # A rhythm's power does not depend on its sign, but a slow wave's meaning does.
         flip_signs = self.band_hz[0] >= RHYTHMS_FROM_HZ
         steps = self.steps or round(step_share * usual_steps(len(inputs)))
         return [Descent(each.to(inputs.device), steps, flip_signs, progress) for each in networks]
+
+    def _new_networks(
+        self, starts: list[Start], inputs: torch.Tensor, outcomes: int
+    ) -> list[Network]:
+        shape = inputs.shape[1], outcomes, self._hop_samples
+        networks = [architecture(*shape, self.dropout) for architecture in self.architectures]
+        for network in networks:
+            network.start_from(starts)
+        return networks
 
     def _whiten(self, windows: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(self.whitener_.T.astype(np.float32) @ windows.astype(np.float32))

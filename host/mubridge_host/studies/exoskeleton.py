@@ -107,7 +107,7 @@ class _Work:
             return CSP
         from mubridge_host.studies.networks import Net
 
-        return Net(RATE_HZ, NETWORK_HZ, self.settings.seed)
+        return Net(RATE_HZ, NETWORK_HZ, self.settings.seed, "cue-locked")
 
     def _gather(self, person: Person, prepared: Prepared, gathered: dict[str, "_Gathered"]) -> None:
         recorded, read = prepared.recorded, self.preparation.layout.read

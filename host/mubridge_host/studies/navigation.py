@@ -147,9 +147,8 @@ class _Work:
             from mubridge_host.studies.networks import Net
 
             for model in (EEGNET, HIERARCHY)[: 1 + (classes == FOUR)]:
-                net = Net(
-                    RATE_HZ // NETWORK_STEP, NETWORK_HZ, self.settings.seed, model == HIERARCHY
-                )
+                form = "hierarchy" if model == HIERARCHY else "streaming"
+                net = Net(RATE_HZ // NETWORK_STEP, NETWORK_HZ, self.settings.seed, form)
                 yield model, net.predictions([trials[EEGNET]])
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -13,9 +13,10 @@ from mubridge_host.analysis.crowd import Crowd
 from mubridge_host.models.eegnet import EegNet
 from mubridge_host.models.ensemble import Ensemble
 from mubridge_host.models.estimator import Progress
-from mubridge_host.models.network import Network
+from mubridge_host.models.network import Network, Start
 from mubridge_host.models.network_classifier import NetworkClassifier
 from mubridge_host.models.network_descent import usual_steps
+from mubridge_host.studies.cue_locked import CueLockedNetwork
 from mubridge_host.studies.trials import Trials, all_folds
 
 _SHARD_TRIALS = 256
@@ -49,12 +50,31 @@ class _EegNet(_Undeployed, EegNet):
         return [descent.network]
 
 
+class _CueLockedEegNet(_EegNet):
+    """With a few trials' slow waves, whitening and fitted first filters learn the noise."""
+
+    def _input_matrix(self, windows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return np.eye(windows.shape[1]) / (windows.std() or 1)
+
+    def _first_filters(self, inputs: torch.Tensor, targets: np.ndarray) -> list[Start]:
+        return []
+
+    def _new_networks(
+        self, starts: list[Start], inputs: torch.Tensor, outcomes: int
+    ) -> list[Network]:
+        _, channels, samples = inputs.shape
+        return [CueLockedNetwork(channels, samples, outcomes, self._hop_samples, self.dropout)]
+
+
+_FORMS = {"streaming": _EegNet, "cue-locked": _CueLockedEegNet, "hierarchy": _Hierarchy}
+
+
 @dataclass(frozen=True)
 class Net:
     rate_hz: int
     band_hz: tuple[float, float]
     seed: int
-    is_hierarchy: bool = False
+    form: Literal["streaming", "cue-locked", "hierarchy"] = "streaming"
 
     def predictions(
         self, people: Sequence[Trials], crowd: Crowd | None = None, text: str = ""
@@ -82,7 +102,7 @@ class Net:
             return windows, np.concatenate([people[who].labels[own] for who, own in rows.items()])
 
         settings: dict[str, Any] = {"band_hz": self.band_hz, "seed": self.seed}
-        model = (_Hierarchy if self.is_hierarchy else _EegNet)(self.rate_hz, **settings)
+        model = _FORMS[self.form](self.rate_hz, **settings)
         if isinstance(model, _EegNet) and len(people) > 1 and len(known) > _SHARD_TRIALS:
             chance = np.random.default_rng(self.seed)
             model.steps = usual_steps(len(known))
