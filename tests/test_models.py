@@ -90,7 +90,10 @@ def test_networks_are_seeded_and_leave_torch_s_seed_alone(network):
 def test_cuda_trains_or_is_refused_clearly():
     estimator, (signals, labels) = EegNet(steps=40, device="cuda"), windows()
     if torch.cuda.is_available():
+        state = torch.cuda.get_rng_state()
         assert estimator.fit(signals, labels).score(*windows(seed=1)) > 0.9
+        EegNet(steps=2, seed=1, device="cpu").fit(signals, labels)
+        assert torch.equal(state, torch.cuda.get_rng_state())
     else:
         with pytest.raises(MubridgeError, match="no CUDA"):
             estimator.fit(signals, labels)

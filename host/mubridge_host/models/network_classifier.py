@@ -88,7 +88,11 @@ class NetworkClassifier(WindowClassifier):
             torch.random.fork_rng([device] if device.type == "cuda" else []),
             torch.backends.cudnn.flags(enabled=True, deterministic=True),
         ):
-            torch.manual_seed(self.seed)
+            # Not `torch.manual_seed`, which also seeds the GPUs whose state is not put back.
+            torch.default_generator.manual_seed(self.seed)
+            if device.type == "cuda":
+                with torch.cuda.device(device):
+                    torch.cuda.manual_seed(self.seed)
             networks = self._train(inputs.to(device), targets, progress)
         self.networks_ = [network.cpu() for network in networks]
         self._calibrate(inputs[:: max(1, len(inputs) // _CALIBRATION_WINDOWS)])
