@@ -59,11 +59,37 @@ def test_in_the_steady_loop_only_the_hash_allocates(micropython):
     assert all(passes > 1000 and motions >= 5 for _, passes, motions in kits)
 
 
-def test_a_serial_stream_neither_allocates_nor_blocks_on_a_full_pipe(program):
-    code = """
+@pytest.mark.parametrize(("arrives_ms", "expected"), [(99, "0 5"), (2, "1 2"), (0, "1 0")])
+def test_a_serial_stream_waits_no_longer_than_asked_where_a_poll_sleeps_in_ticks(
+    program, arrives_ms, expected
+):
+    code = f"""
+import io, sys
+class Esp32:  # its select and time modules
+    POLLIN = POLLOUT = now = 0
+    def poll(self): return self
+    def register(self, stream, events): pass
+    def sleep_ms(self, duration): self.now += duration
+    def ipoll(self, wait_ms):
+        if wait_ms and self.now < {arrives_ms}:
+            self.now += 10
+        return [1] * (self.now >= {arrives_ms})
+from mubridge_firmware import serial_stream
+board = serial_stream.select = serial_stream.time = Esp32()
+stream = serial_stream.SerialStream(io.BytesIO(b"a"), None, coarse_poll=True)
+print(stream.read_into(bytearray(9), 5), board.now)
+"""
+    command = [program(MICROPYTHON), "-c", code]
+    printed = subprocess.check_output(command, env=MICROPYTHON_ENVIRONMENT, text=True)
+    assert printed.strip() == expected
+
+
+@pytest.mark.parametrize("coarse_poll", [False, True])
+def test_a_serial_stream_neither_allocates_nor_blocks_on_a_full_pipe(program, coarse_poll):
+    code = f"""
 import micropython, sys
 from mubridge_firmware.serial_stream import SerialStream
-stream, buffer = SerialStream(sys.stdin.buffer, sys.stdout.buffer), bytearray(60)
+stream, buffer = SerialStream(sys.stdin.buffer, sys.stdout.buffer, {coarse_poll}), bytearray(60)
 def work():
     count = stream.read_into(buffer, 1000)
     for _ in range(5000):

@@ -9,6 +9,7 @@ _PICO_PINS = tuple(range(23)) + (26, 27, 28)  # noqa: RUF005 - MicroPython canno
 _PICO = {OUTPUT: _PICO_PINS, PWM: _PICO_PINS, INPUT: _PICO_PINS, ANALOG: (26, 27, 28)}
 # Left out: pins that choose the boot mode or pulse during it, the console's, and the flash's.
 # The second converter is left out too, since the radio takes it.
+# 16 and 17 are free on a WROOM-32, but a WROVER's or a PICO-D4's memory takes them.
 _ESP32_PINS = (4, 13, 16, 17, 18, 19, 21, 22, 23, 25, 26, 27, 32, 33)
 _ESP32 = {
     OUTPUT: _ESP32_PINS,

@@ -1,10 +1,15 @@
 """USB serial or a UART as a transport. MicroPython only."""
 
 import select
+import sys
+import time
 
 TYPE_CHECKING = False  # MicroPython has no typing module
 if TYPE_CHECKING:
     from typing import Any
+
+# There a poll sleeps in ticks of 10 ms, however short its timeout, and only sleep_ms is exact.
+_COARSE_POLL = sys.platform == "esp32"
 
 
 def _ready(poller: "Any", wait_ms: int) -> bool:
@@ -16,7 +21,8 @@ def _ready(poller: "Any", wait_ms: int) -> bool:
 class SerialStream:
     """Moves single bytes: a stream that is ready for one may block on two."""
 
-    def __init__(self, source: "Any", sink: "Any") -> None:
+    def __init__(self, source: "Any", sink: "Any", coarse_poll: bool = _COARSE_POLL) -> None:
+        self._coarse_poll = coarse_poll
         self._source, self._sink = source, sink
         self._readable, self._writable = select.poll(), select.poll()
         self._readable.register(source, select.POLLIN)
@@ -24,6 +30,9 @@ class SerialStream:
         self._byte = bytearray(1)
 
     def read_into(self, buffer: bytearray, wait_ms: int) -> int:
+        while self._coarse_poll and wait_ms and not _ready(self._readable, 0):
+            time.sleep_ms(1)
+            wait_ms -= 1
         count = 0
         while count < len(buffer) and _ready(self._readable, 0 if count else wait_ms):
             if not self._source.readinto(self._byte):
