@@ -148,6 +148,27 @@ def test_each_generation_and_board_keeps_time_through_a_loss(tmp_path, version, 
     assert timed(recording) == [(400 / rate_hz, "1"), (2400 / rate_hz, "2")] * (version >= 5)
 
 
+@pytest.mark.parametrize("switch", [0, 100, 170, 220, 280, 1000])
+@pytest.mark.parametrize("mode", ["marker", "digital"])
+@pytest.mark.parametrize("version", [3, 4])
+def test_an_old_gui_follows_the_board_into_another_mode(tmp_path, caplog, version, mode, switch):
+    expected, header, lines = gui_file(version, "cyton")
+    for at in range(3000):
+        other = f"{2 * (at == 2400)}" if mode == "marker" else "1, 0, 1, 0, 0"
+        lines[at] = lines[at].replace("0.000, 0.000, 0.000", "1, 2, 3" if at < switch else other)
+    recording, samples = read(write(tmp_path / "a.txt", header + lines))
+    np.testing.assert_array_equal(samples, expected)
+    assert timed(recording) == [(9.6, "2")] * (mode == "marker")
+    assert not caplog.text
+
+
+def test_a_long_unreadable_end_is_not_called_one_line(tmp_path, caplog):
+    _, header, lines = gui_file(6, "cyton")
+    lines[1000:] = [line[:30] for line in lines[1000:]]
+    assert Recording(write(tmp_path / "a.txt", header + lines)).samples == 1000
+    assert "The last 2000 lines" in caplog.text
+
+
 def test_labels_added_to_a_gui_file(tmp_path):
     _, header, lines = gui_file(6, "cyton")
     lines = [f"{line},{'rest' if n < 1000 else 'left'}" for n, line in enumerate(lines)]
@@ -229,7 +250,7 @@ def brainflow_file(path, board_id, counters):
     data_filter.files = board_shim.files
     layout = BoardShim.get_board_descr(board_id)
     rows, samples = np.zeros((layout["num_rows"], 3000)), noise(3000, len(layout["eeg_channels"]))
-    rows[0], rows[layout["eeg_channels"]] = counters, samples.T
+    rows[layout["package_num_channel"]], rows[layout["eeg_channels"]] = counters, samples.T
     rows[layout["timestamp_channel"]] = arrivals(3000, layout["sampling_rate"])
     rows[layout["marker_channel"], 1000] = 2.5
     data_filter.DataFilter.write_file(rows, str(path), "w")
@@ -256,6 +277,13 @@ def test_files_that_brainflow_wrote(tmp_path, board_id, counting, reading):
     assert ("C3" in recording.channels) == (board_id == 8)  # a headset's electrodes are fixed
     with pytest.raises(MubridgeError, match="Correct --recorded-with"):
         Recording(path, recorded_with="muse-2")
+
+
+def test_a_counter_that_is_not_in_the_first_column_shows_losses(tmp_path):
+    brainflow_file(path := tmp_path / "a.csv", 8, np.arange(3000))
+    lines = path.read_text().splitlines()
+    del lines[1500:1502]
+    assert Recording(write(path, lines), recorded_with="unicorn").lost_samples == 2
 
 
 CHANNELS = [
@@ -309,6 +337,26 @@ def test_xdf_with_two_amplifiers_asks_which(tmp_path):
         Recording(path)
     (packed := tmp_path / "a.xdfz").write_bytes(gzip.compress(path.read_bytes(), 1))
     assert read(packed, stream="7")[1].shape == read(path, stream="OBCI_eeg2")[1].shape == (600, 8)
+
+
+def test_the_gui_s_marker_stream_gives_events_and_its_focus_does_not(tmp_path):
+    times, (marks, focus) = 100 + np.arange(3000) / 250, np.zeros((2, 3000, 1))
+    marks[[500, 1500], 0], focus[1000:1200] = (1, 2), 1
+    streams = (
+        xdf_stream(number, f"obci_eeg{number}", "EEG", 250, times, values)
+        for number, values in enumerate((noise(3000, 8), marks, focus), 1)
+    )
+    recording = Recording(write_xdf(tmp_path / "a.xdf", *streams))
+    assert (len(recording.channels), timed(recording)) == (8, [(2, "1"), (6, "2")])
+
+
+@pytest.mark.parametrize("trigger", [("triggerStream", "EEG", "code"), ("Markers", "Marker", "")])
+def test_a_trigger_channel_that_idles_at_minus_one(tmp_path, trigger):
+    samples, times = noise(3000, 2), 100 + np.arange(3000) / 250
+    samples[:, 1] = -1
+    samples[[500, 503, 1500, 1503], 1] = 1, 0, 2, 0
+    stream = xdf_stream(1, "Amp", "EEG", 250, times, samples, [CHANNELS[0], trigger])
+    assert timed(Recording(write_xdf(tmp_path / "a.xdf", stream))) == [(2, "1"), (6, "2")]
 
 
 @pytest.mark.parametrize("claim", [slice(1, 5), slice(12, 16)], ids=["length", "count"])

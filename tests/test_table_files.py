@@ -279,20 +279,39 @@ def test_brainvision_s_pauses_and_offset_resets_are_joins(tmp_path):
     assert timed(Recording(tmp_path / "a.vhdr")) == [(1, "BAD boundary"), (3, "BAD boundary")]
 
 
-def eeglab_fields(samples):
-    events = np.array([(2.0, 251.0, 0.0), ("boundary", 751.0, 500.0)], "O,O,O")
+@pytest.mark.parametrize("declared", ["µV", "mV", "V"])
+def test_a_given_unit_replaces_brainvision_s_own(tmp_path, declared):
+    encoder = brainvision.Encoder(StreamInfo(NAMES, 250), "a")
+    path = write(tmp_path / "a.vhdr", [encoder.header().replace("µV", declared)])
+    write(tmp_path / "a.vmrk", [encoder.marker_header()])
+    (tmp_path / "a.eeg").write_bytes(encoder.samples([Chunk(SAMPLES)]))
+    np.testing.assert_allclose(read(path, unit="uV")[1], SAMPLES, atol=0.001)
+
+
+def test_a_table_may_end_in_a_footer_but_not_in_unreadable_samples(tmp_path):
+    lines = [",".join(NAMES), *(",".join(map(str, row)) for row in SAMPLES)]
+    path = write(tmp_path / "a.csv", [*lines, "Saved by,the ward's,laptop"])
+    assert Recording(path, rate=250).samples == len(SAMPLES)
+    lines[1000:] = [line.replace(",", ";") for line in lines[1000:]]
+    with pytest.raises(MubridgeError, match="line 1001 has"):
+        Recording(write(path, lines), rate=250)
+
+
+def eeglab_fields(samples, boundary="boundary"):
+    events = np.array([(2.0, 251.0, 0.0), (boundary, 751.0, 500.0)], "O,O,O")
     events.dtype.names = ("type", "latency", "duration")
     places = np.array([(name,) for name in NAMES], [("labels", "O")])
     sizes = {"nbchan": 3.0, "pnts": 1500.0, "trials": 1.0, "srate": 250.0, "xmin": 0.0}
     return {**sizes, "chanlocs": places, "event": events, "data": samples}
 
 
+@pytest.mark.parametrize("boundary", ["boundary", -99.0])
 @pytest.mark.parametrize("name", ["inside.set", "INSIDE.SET", "beside.set"])
-def test_eeglab(tmp_path, name):
+def test_eeglab(tmp_path, name, boundary):
     from scipy.io import savemat
 
     SAMPLES.astype("<f4").tofile(tmp_path / "beside.fdt")
-    fields = eeglab_fields("beside.fdt" if "beside" in name else SAMPLES.T)
+    fields = eeglab_fields("beside.fdt" if "beside" in name else SAMPLES.T, boundary)
     savemat(path := tmp_path / name, fields, appendmat=False, do_compression=True)
     recording, samples = read(path)
     np.testing.assert_allclose(samples, SAMPLES, atol=0.001)

@@ -32,6 +32,8 @@ def microvolt_scales(
     ending = path.suffix.lower() if path else ""
     if given and ending == ".set":  # MNE takes EEGLAB's numbers for microvolts
         scales *= 1e6
+    if given and ending == ".vhdr":  # MNE has multiplied them by the header's unit
+        scales /= [channel["range"] for channel in raw.info["chs"]]
     if path and ending in (".edf", ".bdf", ".gdf"):
         details, declared = raw._raw_extras[0], _declared_units(path)
         for channel, stored_at in enumerate(details["sel"]):

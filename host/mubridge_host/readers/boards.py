@@ -25,7 +25,7 @@ _UNIX_SECONDS = (1e9, 1e10)
 
 @dataclass(frozen=True)
 class Packet:
-    """Which columns hold what. The counter is in the first."""
+    """Which columns hold what."""
 
     board: str
     eeg: Sequence[int]
@@ -34,6 +34,10 @@ class Packet:
     clock: int | None = None  #: the time of day, as text
     marker: int | None = None
     names: Sequence[str] = ()
+    counter: int = 0
+    #: Where the columns between the EEG and the times follow the board's mode: the width of a row
+    #: in marker mode, whose only such column is the marker.
+    marked_width: int | None = None
 
 
 def unix_unit(layout: Layout, column: int) -> float | None:
@@ -60,19 +64,22 @@ def read_packets(
     name, count, marker = layout.path.name, len(packet.eeg), packet.marker
     if hints.label_column and not hints.event_table:
         marker = pick_column(layout, hints.label_column)
-    numbers = [0, *packet.eeg, *([] if packet.stamp is None else [packet.stamp])]
+    shift = layout.width if packet.marked_width else 0  # so the times count from the end
+    stamp = [] if packet.stamp is None else [packet.stamp - shift]
+    auxiliary = [1 + count] if packet.marked_width and marker is None else []
+    numbers = [packet.counter, *packet.eeg, *stamp, *auxiliary]
     texts: dict[int, Convert] = {}
     if is_clocked := packet.stamp is None and packet.clock not in (None, marker):
-        texts[packet.clock or 0] = clock_seconds
+        texts[(packet.clock or 0) - shift] = clock_seconds
     labels = Labels(name)
     if marker is not None:
         texts[marker] = labels
     widths = [width for width in widths if width > max([*numbers, *texts])]
     columns = read_columns(layout, numbers, texts, widths)
-    values = columns.values
+    values, widths_read = columns.values, columns.widths
     # Where version 5 has its header, a file that was converted for it has zeros.
     if len(values) > 1 and packet.stamp and not values[0, : len(numbers)].any():
-        values = values[1:]
+        values, widths_read = values[1:], widths_read[1:]
     eeg = values[:, 1 : 1 + count]
     # A stream's first packet is often zeros or, with a Daisy, the mean of zeros and a sample.
     if len(eeg) > 1 and np.all(abs(eeg[0]) <= 0.51 * abs(eeg[1])) and abs(eeg[1]).max() > 1000:
@@ -85,7 +92,14 @@ def read_packets(
     lost = lost_before(values[:, 0])
     timeline = lay_out(name, len(values), packet.rate_hz, hints.rate, stamps, lost)
     events = [] if marker is None else events_in(values[:, -1], timeline, labels.names)
-    notes = [f"The last line of {name} is cut short, and is left out."] * columns.cut
+    if auxiliary and stamps is not None:
+        # A line that is cut short may be as wide, but has no time.
+        is_marked = (widths_read == packet.marked_width) & np.isfinite(stamps)
+        events = events_in(np.where(is_marked, values[:, len(numbers) - 1], 0), timeline)
+        events = [event for event in events if event.label != "0"]
+    notes = [f"The last line of {name} is cut short, and is left out."] * (columns.cut == 1)
+    if columns.cut > 1:
+        notes.append(f"The last {columns.cut} lines of {name} cannot be read, and are left out.")
     if columns.damaged:
         notes.append(
             f"{columns.damaged} damaged line(s) of {name} are left out: {columns.first_damage}."

@@ -43,6 +43,7 @@ def _boards() -> dict[str, Packet]:
                     rows["sampling_rate"],
                     rows["timestamp_channel"],
                     marker=rows["marker_channel"],
+                    counter=rows.get("package_num_channel", 0),
                     names=names if len(names) == len(rows["eeg_channels"]) else (),
                 )
                 boards.setdefault(name, packet)

@@ -32,7 +32,8 @@ class Columns:
     values: np.ndarray  #: (rows, the columns that were asked for)
     damaged: int  #: lines that were left out, with rows after them
     first_damage: str  #: which line, and why
-    cut: bool  #: the lines after the last row were unreadable
+    cut: int  #: unreadable lines after the last row
+    widths: np.ndarray  #: each row's cells
 
 
 def read_columns(
@@ -41,7 +42,10 @@ def read_columns(
     texts: Mapping[int, Convert] | None = None,
     widths: Collection[int] = (),
 ) -> Columns:
-    """The `numbers` columns, then the `texts` as converted. `widths` are others a row may have."""
+    """The `numbers` columns, then the `texts` as converted. `widths` are others a row may have.
+
+    A negative column counts from each row's end.
+    """
     if layout.width > MOST_COLUMNS:
         raise MubridgeError(
             f"{layout.path.name} has {layout.width} columns. Save it with a row for each sample "
@@ -49,13 +53,15 @@ def read_columns(
         )
     parser = _Parser(layout, numbers, texts or {}, widths)
     values = np.empty((_most_rows(layout.path, len(numbers)), len(numbers) + len(parser.texts)))
+    row_widths = np.empty(len(values), np.int16)
     rows = line = damaged = pending = 0
     first_damage = ""
     for lines in blocks_of_lines(layout.path):
         skipped = min(max(layout.first - line, 0), len(lines))
-        block, last_good, faults = parser(lines[skipped:])
+        block, cells, last_good, faults = parser(lines[skipped:])
         block = block[: len(values) - rows]  # it may still be growing
         values[rows : rows + len(block)] = block
+        row_widths[rows : rows + len(block)] = cells[: len(block)]
         if faults and not first_damage:
             index = min(faults)
             first_damage = f"line {line + skipped + index + 1} {faults[index]}"
@@ -67,7 +73,7 @@ def read_columns(
         rows, line = rows + len(block), line + len(lines)
     if not rows:
         raise MubridgeError(f"Cannot read {layout.path.name}: {first_damage}. {REMEDY}")
-    return Columns(values[:rows], damaged, first_damage, pending > 0)
+    return Columns(values[:rows], damaged, first_damage, pending, row_widths[:rows])
 
 
 def _most_rows(path: Path, columns: int) -> int:
@@ -91,8 +97,8 @@ class _Parser:
         # A row may end early only where what it lacks is a label or a name without a column.
         self._least = layout.width if widths or not layout.header else max(numbers, default=0) + 1
 
-    def __call__(self, lines: list[str]) -> tuple[np.ndarray, int, dict[int, str]]:
-        """The rows; the index of the last one's line; and what is wrong with other lines."""
+    def __call__(self, lines: list[str]) -> tuple[np.ndarray, np.ndarray, int, dict[int, str]]:
+        """The rows, their widths, the last one's line, and what is wrong with other lines."""
         lines, separator = self._unquoted(lines)
         counts = np.fromiter(map(str.count, lines, repeat(separator)), int, len(lines)) + 1
         good, faults = np.isin(counts, self._widths), {}
@@ -110,12 +116,14 @@ class _Parser:
         for column, convert in self.texts.items():
             # Split from the nearer end, so as not to make a string of every cell.
             kept, right = compress(lines, good), self._layout.width - 1 - column
-            if right < column and len(self._widths) == 1:
+            if column < 0:
+                cells = [line.rsplit(separator, -column)[1] for line in kept]
+            elif right < column and len(self._widths) == 1:
                 cells = [line.rsplit(separator, right + 1)[1] for line in kept]
             else:
                 cells = [line.split(separator, column + 1)[column] for line in kept]
             values = np.column_stack([values, convert(cells)])
-        return values, int(np.flatnonzero(good).max(initial=-1)), faults
+        return values, counts[good], int(np.flatnonzero(good).max(initial=-1)), faults
 
     def _unquoted(self, lines: list[str]) -> tuple[list[str], str]:
         """Lines that a plain split at the returned separator takes apart."""

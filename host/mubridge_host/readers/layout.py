@@ -102,7 +102,9 @@ def read_layout(path: Path) -> Layout:
     if not header and _is_numbering(table[numeric[0]]) and len(numeric) > 1:
         header = tuple(table[numeric.pop(0)])
     width = max(width, len(header))
-    rows = [(table[index] + [""] * width)[:width] for index in numeric]
+    # Without a header, nothing says that a line of another width has the same columns.
+    alike = [index for index in numeric if header or len(table[index]) == width] or numeric
+    rows = [(table[index] + [""] * width)[:width] for index in alike]
     header = (*header, *[""] * (width - len(header))) if header else ()
     return Layout(path, tuple(lines), separator, numeric[0], tuple(rows), header, units)
 

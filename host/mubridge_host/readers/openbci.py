@@ -1,11 +1,12 @@
 """Text from the OpenBCI GUI, and from its converter of SD-card files.
 
-Every generation has a counter and then microvolts. What follows differs: up to three auxiliary
+Every generation has a counter and then microvolts. What follows differs: up to five auxiliary
 values; from version 3 the time of day; from 4 also Unix time; from 5 all of BrainFlow's rows
 under a header, and so, from 5.1, markers.
 """
 
 import re
+from dataclasses import replace
 
 from mubridge.errors import MubridgeError
 from mubridge_host.readers.boards import CYTON, GANGLION, Packet, read_packets, unix_unit
@@ -17,6 +18,8 @@ from mubridge_host.readers.layout import Layout
 from mubridge_host.tables import column_name, parse_number
 
 _AUXILIARY = 3
+# Versions 3 and 4 write as many as the board's mode has, and that can change within a file.
+_MARKER_MODE, _MODES = 1, (1, 2, 3, 5)
 
 
 def recognises(layout: Layout) -> bool:
@@ -67,4 +70,9 @@ def read(layout: Layout, hints: Hints) -> Contents:
         )
     # From an SD card, only some lines have the accelerometer.
     widths = (1 + count, 1 + count + _AUXILIARY) if before_times == width else ()
-    return read_packets(layout, Packet(board, eeg, rate_hz, stamp, clock, marker), hints, widths)
+    packet = Packet(board, eeg, rate_hz, stamp, clock, marker)
+    auxiliary = before_times - 1 - count
+    if clock and not layout.header and marker is None and auxiliary in _MODES:
+        widths = [width - auxiliary + mode for mode in _MODES]
+        packet = replace(packet, marked_width=width - auxiliary + _MARKER_MODE)
+    return read_packets(layout, packet, hints, widths)

@@ -40,6 +40,7 @@ _RATE = re.compile(
 )
 _UNIT = re.compile(r"\bunits?[\s:=,;\"]+(\w+)", re.IGNORECASE)
 _MOST_FRACTIONS = 20
+_LONGEST_FOOTER = 20  # lines; more that cannot be read are samples
 _FEWEST_ROWS = 100  # in a folder, a shorter table is no recording
 
 
@@ -161,7 +162,7 @@ def read(layout: Layout, hints: Hints) -> Contents:
         texts[time] = clock_seconds
     numbers = [*signals, *(c for c in (time, count, trial) if c is not None and c not in texts)]
     columns = read_columns(layout, numbers, texts)
-    if columns.damaged:
+    if columns.damaged or columns.cut > _LONGEST_FOOTER:
         raise MubridgeError(f"Cannot read {name}: {columns.first_damage}. {REMEDY}")
     values = columns.values
     held = {column: values[:, place] for place, column in enumerate([*numbers, *texts])}
@@ -197,5 +198,5 @@ def read(layout: Layout, hints: Hints) -> Contents:
         )
         for column, number in zip(signals, numbered(len(signals)), strict=True)
     ]
-    notes = [f"The end of {name} is left out: {columns.first_damage}."] * columns.cut
+    notes = [f"The end of {name} is left out: {columns.first_damage}."] * bool(columns.cut)
     return contents_of(channels, values, list(map(numbers.index, signals)), timeline, events, notes)

@@ -21,6 +21,7 @@ from mubridge_host.readers.hints import Hints
 
 # EEGLAB's mark where data was cut out; BrainVision's after a pause, or a reset of its offsets.
 _JOINS = ("boundary", "New Segment/", "DC Correction/")
+_NUMBERED_JOIN = "-99"  # EEGLAB's `boundary`, where all types are numbers
 
 
 @contextmanager
@@ -96,7 +97,7 @@ def read(path: Path, hints: Hints) -> Contents:
         # A join has no length: EEGLAB gives that of what is no longer there.
         events = (
             Event(event.onset_s, BOUNDARY)
-            if event.label in _JOINS
+            if event.label in _JOINS or plain_label(event.label) == _NUMBERED_JOIN
             else replace(event, label=plain_label(event.label))
             for event in contents.events
         )

@@ -23,7 +23,9 @@ from mubridge_host.readers.xdf_chunks import TEXT, Stream
 from mubridge_host.tables import parse_number
 
 _GUI_STREAM = re.compile(r"obci_(eeg|stream_?)\d")  # has microvolts, and does not say so
-_MARKERS = re.compile(r"markers?|events?|stim|trg|trig(gers?)?\d?|status|sti ?014", re.IGNORECASE)
+_MARKERS = re.compile(
+    r"markers?|events?|stim|trg|trig(gers?)?\d?|triggerstream|status|sti ?014", re.IGNORECASE
+)
 _MARGIN_SECONDS = 0.5  # a marker this near the EEG's start is taken to be at it
 
 
@@ -47,7 +49,9 @@ def read(path: Path, hints: Hints) -> Contents:
     values, stamps = (series[eeg.number][key] for key in ("time_series", "time_stamps"))
     timeline = lay_out(name, len(values), eeg.rate_hz, hints.rate, stamps)
     channels, triggers = _channels(eeg, hints)
-    events = [event for column in triggers for event in events_in(values[:, column], timeline)]
+    events = [
+        event for column in triggers for event in events_in(_codes(values[:, column]), timeline)
+    ]
     for stream in markers:
         events += _markers(stream, series[stream.number], timeline, stamps[0])
 
@@ -65,11 +69,22 @@ def _is_from_gui(stream: Stream) -> bool:
     return bool(_GUI_STREAM.fullmatch(stream.text("name")))
 
 
+def _is_gui_extra(stream: Stream) -> bool:
+    """The GUI's markers or its measure of focus. By default it calls every stream EEG."""
+    return _is_from_gui(stream) and stream.channels == 1
+
+
+def _codes(trigger: np.ndarray) -> np.ndarray:
+    """Brain Products' connectors write -1 wherever nothing changed."""
+    idle = trigger == -1
+    return np.where(idle, 0, trigger) if idle.mean() > 0.5 else trigger
+
+
 def _has_markers(stream: Stream) -> bool:
     is_sparse = stream.channels == 1 and not stream.rate_hz
     is_text = stream.text("channel_format") == TEXT
     return stream.samples > 0 and bool(
-        is_text or is_sparse or _MARKERS.fullmatch(stream.text("type"))
+        is_text or is_sparse or _is_gui_extra(stream) or _MARKERS.fullmatch(stream.text("type"))
     )
 
 
@@ -77,7 +92,7 @@ def _choose(streams: list[Stream], typed: str | None, name: str, is_cut: bool) -
     usable = [own for own in streams if own.samples and own.text("channel_format") != TEXT]
     if typed is None:
         found = [own for own in usable if own.text("type").casefold() in (EEG, "exg")]
-        found = [own for own in found if own.rate_hz] or found
+        found = [own for own in found if own.rate_hz and not _is_gui_extra(own)] or found
         problem = "more than one stream of EEG" if found else "no stream of EEG with samples"
     else:
         typed = str(typed).strip()
@@ -136,6 +151,11 @@ def _markers(
     else:
         codes = values[:, 0]
         if stream.rate_hz:  # sampled throughout, so an event is where it leaves 0 or changes
+            codes = _codes(codes)
+            # The GUI's markers last one sample, and its focus does not.
+            held = np.count_nonzero((codes[1:] != 0) & (codes[:-1] != 0))
+            if _is_gui_extra(stream) and 2 * held > np.count_nonzero(codes):
+                return []
             edges = (np.diff(codes, prepend=0) != 0) & (codes != 0)
             codes, stamps = codes[edges], stamps[edges]
         labels = list(map(str, codes))
