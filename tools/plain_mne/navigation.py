@@ -33,6 +33,7 @@ def decibels(epochs: Any) -> np.ndarray:
     density, hertz = mne.time_frequency.psd_array_welch(
         windows(epochs), RATE_HZ, 2, 30, n_fft=RATE_HZ, n_overlap=RATE_HZ // 2, window="hann"
     )
+    density = np.asarray(density)
     bands = [density[..., (hertz >= a) & (hertz < b)].mean(axis=3) for a, b in BANDS_HZ.values()]
     power = np.stack(bands, axis=2)
     means = np.array([power[:, epochs.events[:, 2] == n].mean(axis=1) for n in range(len(ACTIONS))])
