@@ -15,6 +15,7 @@ from boards import attended, install, pulses
 from browsing import audit, carry_on_until_the_result, expect_look, press
 from kit import wait_until
 from kits import kit
+from mubridge import Bundle
 from mubridge_host.station.messages import SCREEN_LOST
 from station_rig import (
     PIN,
@@ -36,8 +37,14 @@ def home(page, controller):
 
 def test_from_a_new_person_to_the_report(page, controller, tmp_path):
     install(controller, kit("servo"))
+    # The cues' timing is live, and the confound audit makes a false finding once in 100 by design.
+    assert any(reaches_the_report(page, controller, tmp_path / attempt) for attempt in "ab")
+
+
+def reaches_the_report(page, controller, folder):
+    """False only if the confound audit flags the calibration."""
     link = f"serial:{controller.port}"
-    with StationProcess(tmp_path, "--simulate", "--speed", 5, "--link", link) as station:
+    with StationProcess(folder, "--simulate", "--speed", 5, "--link", link) as station:
         page.goto(station.link)
         assert station.token not in page.url
         audit(page)
@@ -61,6 +68,9 @@ def test_from_a_new_person_to_the_report(page, controller, tmp_path):
         audit(page)
         press(page, "Carry on")
         carry_on_until_the_result(page)
+        (model,) = folder.glob("people/*/models/*.mubridge")
+        if Bundle.load(model).training["audit"]["flagged"]:
+            return False
         expect(page.locator("h1")).to_have_text("The kit can tell when you try to move.")
         assert {"Squeeze", "Stay loose", "Rest", "Stopped"} <= set(page.said)
         audit(page)
@@ -98,6 +108,7 @@ def test_from_a_new_person_to_the_report(page, controller, tmp_path):
         press(page, "Therapy", "link")
         expect(page.locator("main")).to_contain_text("Today's therapy is done.")
         assert page.locator("img").count() == 0
+    return True
 
 
 def test_losing_the_browser_stops_the_real_firmware(page, controller, tmp_path):
