@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -37,6 +38,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.stem.removeprefix("test_") in ALONE:
             item.add_marker(pytest.mark.alone)
+
+
+def pytest_collection_finish():
+    """Collecting among every imported library would stall the emulated boards' threads."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

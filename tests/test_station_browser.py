@@ -69,7 +69,8 @@ def reaches_the_report(page, controller, folder):
         press(page, "Carry on")
         carry_on_until_the_result(page)
         (model,) = folder.glob("people/*/models/*.mubridge")
-        if Bundle.load(model).training["audit"]["flagged"]:
+        # Where the shipped model passes its check, nothing is trained or audited.
+        if Bundle.load(model).training.get("audit", {}).get("flagged"):
             return False
         expect(page.locator("h1")).to_have_text("The kit can tell when you try to move.")
         assert {"Squeeze", "Stay loose", "Rest", "Stopped"} <= set(page.said)
