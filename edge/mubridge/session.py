@@ -78,11 +78,11 @@ def run_live(
             relays.append(_log_relay(decisions, bundle, outputs))
 
         def observe(decision: Decision | None, status: Status | None) -> None:
+            for relay in relays:  # first, so that after Ctrl-C the log holds all that others saw
+                relay.put((decision, status))
             if outlet and decision:
                 outlet.decision(decision, time.monotonic())
             show(decision, status)
-            for relay in relays:
-                relay.put((decision, status))
             if observer:
                 observer(decision, status)
 
