@@ -40,9 +40,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.alone)
 
 
-def pytest_collection_finish():
-    """Collecting among every imported library would stall the emulated boards' threads."""
-    gc.freeze()
+@pytest.fixture(autouse=True)
+def no_collection_in_real_time(request):
+    """A full one takes 200 ms here, and would stall the emulated boards' threads."""
+    if request.node.get_closest_marker("alone"):
+        gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture(scope="session")
